@@ -37,21 +37,12 @@ pub fn run(workspace: &Workspace, args: &Args) -> Result<()> {
         let package = workspace.package(BURSAR)?;
         write(workspace, &binary, compiler.build(package, Some(id))?)?;
         if !args.skip_idl {
-            write(
-                workspace,
-                &binary.with_extension("json"),
-                idl::build(workspace, Some(id))?,
-            )?;
+            write(workspace, &binary.with_extension("json"), idl::build(workspace, Some(id))?)?;
         }
         return Ok(());
     }
 
-    for Program {
-        package,
-        binary,
-        hash_file,
-    } in programs
-    {
+    for Program { package, binary, hash_file } in programs {
         // Taken first, so that an edit made during the build leaves the hash stale.
         let hash = sources::hash(workspace, package)?;
         write(workspace, &binary, compiler.build(package, None)?)?;
@@ -59,11 +50,7 @@ pub fn run(workspace: &Workspace, args: &Args) -> Result<()> {
             continue;
         }
         if package.name == BURSAR {
-            write(
-                workspace,
-                &binary.with_extension("json"),
-                idl::build(workspace, None)?,
-            )?;
+            write(workspace, &binary.with_extension("json"), idl::build(workspace, None)?)?;
         }
         write(workspace, &hash_file, hash + "\n")?;
     }
@@ -73,10 +60,7 @@ pub fn run(workspace: &Workspace, args: &Args) -> Result<()> {
 fn select<'a>(workspace: &'a Workspace, only: Option<&str>) -> Result<Vec<Program<'a>>> {
     let mut programs = workspace.programs()?;
     if let Some(name) = only {
-        let known: Vec<_> = programs
-            .iter()
-            .map(|program| program.package.name.as_str())
-            .collect();
+        let known: Vec<_> = programs.iter().map(|program| program.package.name.as_str()).collect();
         programs.retain(|program| program.package.crate_name() == name.replace('-', "_"));
         ensure!(
             !programs.is_empty(),

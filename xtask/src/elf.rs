@@ -33,10 +33,7 @@ pub fn check(elf: &[u8]) -> Result<()> {
 /// The executable segment.
 fn code(elf: &[u8]) -> Result<&[u8]> {
     let (table, count) = (field(elf, 32, 8)?, field(elf, 56, 2)?);
-    let headers = elf
-        .get(table..)
-        .unwrap_or_default()
-        .chunks(PROGRAM_HEADER_SIZE);
+    let headers = elf.get(table..).unwrap_or_default().chunks(PROGRAM_HEADER_SIZE);
     for header in headers.take(count) {
         if field(header, 4, 4)? & EXECUTABLE != 0 {
             return slice(elf, field(header, 8, 8)?, field(header, 32, 8)?);
@@ -48,16 +45,11 @@ fn code(elf: &[u8]) -> Result<&[u8]> {
 /// The little-endian number of `size` bytes at `offset`.
 fn field(bytes: &[u8], offset: usize, size: usize) -> Result<usize> {
     let bytes = slice(bytes, offset, size)?;
-    Ok(bytes
-        .iter()
-        .rfold(0, |number, &byte| number << 8 | usize::from(byte)))
+    Ok(bytes.iter().rfold(0, |number, &byte| number << 8 | usize::from(byte)))
 }
 
 fn slice(bytes: &[u8], offset: usize, size: usize) -> Result<&[u8]> {
-    bytes
-        .get(offset..)
-        .and_then(|rest| rest.get(..size))
-        .context("it is cut short")
+    bytes.get(offset..).and_then(|rest| rest.get(..size)).context("it is cut short")
 }
 
 #[cfg(test)]

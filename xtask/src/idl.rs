@@ -32,10 +32,8 @@ pub fn build(workspace: &Workspace, program_id: Option<&str>) -> Result<String> 
 
 /// The child's half of [`build`].
 pub fn print(program_dir: PathBuf) -> Result<()> {
-    let mut idl = IdlBuilder::new()
-        .program_path(program_dir)
-        .cargo_args(vec!["--lib".into()])
-        .build()?;
+    let mut idl =
+        IdlBuilder::new().program_path(program_dir).cargo_args(vec!["--lib".into()]).build()?;
     // Anchor finds the address only where `declare_id!` is given a literal.
     idl.address = env::var(PROGRAM_ID_VAR).unwrap_or_else(|_| DEFAULT_PROGRAM_ID.into());
     println!("{}", serde_json::to_string_pretty(&idl)?);

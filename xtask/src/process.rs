@@ -38,11 +38,7 @@ pub fn stdout(command: &mut Command) -> Result<String> {
         .stderr(Stdio::inherit())
         .output()
         .with_context(|| format!("cannot run `{name}`"))?;
-    ensure!(
-        output.status.success(),
-        "`{name}` failed ({})",
-        output.status
-    );
+    ensure!(output.status.success(), "`{name}` failed ({})", output.status);
     Ok(String::from_utf8(output.stdout)?)
 }
 

@@ -85,13 +85,7 @@ impl Inputs {
                 Ok(text) => text.replace("\r\n", "\n").into_bytes(),
                 Err(binary) => binary.into_bytes(),
             };
-            self.add(
-                workspace
-                    .relative(path)
-                    .to_string_lossy()
-                    .replace('\\', "/"),
-                contents,
-            );
+            self.add(workspace.relative(path).to_string_lossy().replace('\\', "/"), contents);
         }
         Ok(())
     }
@@ -134,9 +128,7 @@ impl Lock {
                 let dependency = self.find(reference)?;
                 // The lock file lists dev-dependencies for members only.
                 if locked.source.is_some()
-                    || workspace
-                        .package(&locked.name)?
-                        .builds_with(&dependency.name)
+                    || workspace.package(&locked.name)?.builds_with(&dependency.name)
                 {
                     pending.push(dependency);
                 }
@@ -156,10 +148,7 @@ impl Lock {
             .filter(|locked| version.is_none_or(|version| version == locked.version))
             .find(|locked| {
                 source.is_none_or(|source| {
-                    locked
-                        .source
-                        .as_ref()
-                        .is_some_and(|own| own.starts_with(source))
+                    locked.source.as_ref().is_some_and(|own| own.starts_with(source))
                 })
             })
             .with_context(|| format!("Cargo.lock has no `{reference}`"))
@@ -195,20 +184,14 @@ mod tests {
     ]"#;
 
     const FILES: [(&str, &str); 8] = [
-        (
-            "Cargo.toml",
-            "workspace.members = ['bursar', 'policy']\nworkspace.resolver = '3'",
-        ),
+        ("Cargo.toml", "workspace.members = ['bursar', 'policy']\nworkspace.resolver = '3'"),
         ("Cargo.lock", LOCK),
         (
             "bursar/Cargo.toml",
             "package.name = 'bursar'\ndependencies.policy.path = '../policy'\ndev-dependencies.for-tests = '3'",
         ),
         ("bursar/src/lib.rs", "// program\n"),
-        (
-            "policy/Cargo.toml",
-            "package.name = 'policy'\ndependencies.direct = '1'",
-        ),
+        ("policy/Cargo.toml", "package.name = 'policy'\ndependencies.direct = '1'"),
         ("policy/src/lib.rs", "// rules\n"),
         ("policy/tests/rules.rs", "// test\n"),
         ("xtask/sbf/link", "# linker\n"),

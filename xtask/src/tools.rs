@@ -20,11 +20,7 @@ pub const LINKER: &str = "sbpf-linker@0.2.6";
 /// Edits to the private copy of `std`: a file, a text in it, and what to add after that text.
 pub const STD_EDITS: [[&str; 3]; 2] = [
     // The allocator has no `MIN_ALIGN` for BPF.
-    [
-        "std/src/sys/alloc/mod.rs",
-        r#"target_arch = "m68k","#,
-        r#" target_arch = "bpf","#,
-    ],
+    ["std/src/sys/alloc/mod.rs", r#"target_arch = "m68k","#, r#" target_arch = "bpf","#],
     // `HashMap` keeps its random keys in a writable static, which sBPF forbids.
     [
         "std/src/hash/random.rs",
@@ -84,17 +80,11 @@ impl Tools {
     }
 
     fn has_conda_packages(&self) -> bool {
-        let records = fs::read_dir(self.dir.join("conda/conda-meta"))
-            .into_iter()
-            .flatten();
+        let records = fs::read_dir(self.dir.join("conda/conda-meta")).into_iter().flatten();
         let names: Vec<_> = records.flatten().map(|record| record.file_name()).collect();
         [LLVM.replace('=', "-"), format!("rust-src-{RUST}")]
             .iter()
-            .all(|package| {
-                names
-                    .iter()
-                    .any(|name| name.to_string_lossy().starts_with(package))
-            })
+            .all(|package| names.iter().any(|name| name.to_string_lossy().starts_with(package)))
     }
 
     fn has_linker(&self) -> bool {

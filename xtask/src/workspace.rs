@@ -88,11 +88,7 @@ impl Workspace {
             hash_file: artifacts.join("sources.sha256"),
         }];
         for package in self.helpers()? {
-            let stem = self
-                .root
-                .join(HELPERS)
-                .join("artifacts")
-                .join(package.crate_name());
+            let stem = self.root.join(HELPERS).join("artifacts").join(package.crate_name());
             programs.push(Program {
                 package,
                 binary: stem.with_extension("so"),
@@ -131,9 +127,7 @@ impl Workspace {
 impl Package {
     /// Its folder.
     pub fn dir(&self) -> &Path {
-        self.manifest_path
-            .parent()
-            .expect("a manifest is in a folder")
+        self.manifest_path.parent().expect("a manifest is in a folder")
     }
 
     /// Its name in Rust, which its binary takes.

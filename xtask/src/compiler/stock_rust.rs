@@ -48,20 +48,10 @@ impl<'a> StockRust<'a> {
     pub fn build(&self, package: &Package, program_id: Option<&str>) -> Result<PathBuf> {
         let messages = process::stdout(
             self.cargo("rustc", program_id)
-                .args([
-                    "--package",
-                    &package.name,
-                    "--lib",
-                    "--crate-type=cdylib",
-                    "--",
-                ])
+                .args(["--package", &package.name, "--lib", "--crate-type=cdylib", "--"])
                 // rustc hides what a linker prints when it succeeds.
                 .args(["-Dlinker-messages", "-Clink-arg=--arch=v3"])
-                .args(
-                    self.builtins
-                        .iter()
-                        .map(|rlib| format!("-Clink-arg={}", rlib.display())),
-                ),
+                .args(self.builtins.iter().map(|rlib| format!("-Clink-arg={}", rlib.display()))),
         )?;
         artifact(&messages, &package.crate_name(), "so")
     }
