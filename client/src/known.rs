@@ -150,10 +150,7 @@ const fn feed(account: &str, hex_id: &[u8; 64]) -> KnownFeed {
         id[i] = nibble(hex_id[2 * i]) << 4 | nibble(hex_id[2 * i + 1]);
         i += 1;
     }
-    KnownFeed {
-        account: Pubkey::from_str_const(account),
-        id,
-    }
+    KnownFeed { account: Pubkey::from_str_const(account), id }
 }
 
 #[cfg(test)]
@@ -164,10 +161,7 @@ mod tests {
     fn feed_accounts_derive_from_their_ids() {
         let push_oracle = Pubkey::from_str_const("pyt2F414BA6dPttK6RddPZUdHfapoBN24GL5wbrPCou");
         let shard = 0u16.to_le_bytes();
-        for token in [Cluster::Mainnet, Cluster::Devnet]
-            .into_iter()
-            .flat_map(tokens)
-        {
+        for token in [Cluster::Mainnet, Cluster::Devnet].into_iter().flat_map(tokens) {
             let (account, _) =
                 Pubkey::find_program_address(&[&shard, &token.feed.id], &push_oracle);
             assert_eq!(token.feed.account, account, "{}", token.symbol);
