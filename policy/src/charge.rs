@@ -1,0 +1,415 @@
+use crate::layout::{Asset, Cap, Limit, Scope, Section};
+use crate::{DAY, Denial, Key, LIFETIME, MONTH, Oracle, Policy, PriceFault, Timestamp};
+use crate::{WEEK, Window, is_open, price_of};
+
+/// Money that is about to leave a vault.
+#[derive(Clone, Copy, Debug)]
+pub struct Spend<'a> {
+    /// What it is for.
+    pub purpose: Purpose<'a>,
+    /// The mint, or [`Key::SOL`].
+    pub mint: &'a Key,
+    /// The mint's decimals as they are now.
+    pub decimals: u8,
+    /// Whether the mint belongs to Token-2022.
+    pub is_token_2022: bool,
+    /// The gross amount in the mint's smallest unit.
+    pub amount: u64,
+    /// Lamports of rent that the vault bears on top.
+    pub rent: u64,
+    /// The lane, counted from 1, or 0 under a policy without lanes.
+    pub lane: u8,
+    /// Whether the approver has signed for it.
+    pub approved: bool,
+}
+
+/// What a spend is for, which decides the rules that apply.
+#[derive(Clone, Copy, Debug)]
+pub enum Purpose<'a> {
+    /// A payment to this wallet. Every rule applies.
+    Payment(&'a Key),
+    /// The rent of a wallet that the agent opens. It has no recipient, and so no lane.
+    Rent,
+    /// A refill of the agent's own key. Its own cap stands in for lists, hours, rate and approval.
+    TopUp,
+}
+
+/// One rule's judgement of a spend.
+#[derive(Clone, Copy, Debug)]
+pub struct Finding<'a> {
+    /// The rule.
+    pub rule: Rule<'a>,
+    /// Its scope: 0 for the common rules, or a lane.
+    pub scope: u8,
+    /// Why it refuses, if it does.
+    pub denial: Option<Denial>,
+}
+
+/// A rule that was checked, with the figures that explain its judgement.
+#[derive(Clone, Copy, Debug)]
+pub enum Rule<'a> {
+    /// The policy's first and last valid moments.
+    Validity,
+    /// The spend must name a lane exactly if there are any.
+    Lane,
+    /// The asset must have a limit, and be what the policy pinned.
+    Asset,
+    /// Rent needs a SOL limit.
+    RentBudget,
+    /// The deny list.
+    DenyList,
+    /// An allow list.
+    AllowList,
+    /// Opening hours.
+    Hours,
+    /// The price of this mint, and why there is none.
+    Price(&'a Key, Option<PriceFault>),
+    /// A cap on one spend.
+    PerTransaction {
+        /// An asset's index, or [`Cap::USD`].
+        measure: u8,
+        /// The cap.
+        max: u64,
+        /// What this spend comes to.
+        amount: u64,
+    },
+    /// A cap on a rolling window.
+    Window {
+        /// The cap.
+        cap: &'a Cap,
+        /// Its counter before this spend.
+        counter: &'a Window,
+        /// What this spend comes to.
+        amount: u64,
+    },
+}
+
+/// Judges a spend by every rule of a policy, and adds it to the counters.
+///
+/// Returns its value in millionths of a dollar, or 0 if no rule needed that. `observe` sees every
+/// judgement, and the error is the lowest [`Denial`] among them. After an error the counters must
+/// be thrown away, as a failed transaction's are.
+#[inline(never)]
+pub fn charge(
+    policy: &Policy,
+    counters: &mut [Window],
+    spend: &Spend,
+    now: Timestamp,
+    oracle: &dyn Oracle,
+    observe: &mut impl FnMut(Finding),
+) -> Result<u64, Denial> {
+    let caps = policy.caps()?;
+    let mut judge = Judge { policy, caps, counters, spend, now, observe, lowest: None };
+    let value = judge.run(oracle)?;
+    judge.lowest.map_or(Ok(value), Err)
+}
+
+/// The state of one call to [`charge`]. An `Err` from its methods means an unreadable policy.
+struct Judge<'a, F> {
+    policy: &'a Policy<'a>,
+    caps: &'a [Cap],
+    counters: &'a mut [Window],
+    spend: &'a Spend<'a>,
+    now: Timestamp,
+    observe: &'a mut F,
+    lowest: Option<Denial>,
+}
+
+/// An amount of one asset, and the policy's entry for that asset if it has one.
+#[derive(Clone, Copy)]
+struct Outflow<'a> {
+    mint: &'a Key,
+    asset: Option<(usize, &'a Asset)>,
+    amount: u64,
+}
+
+impl<'a, F: FnMut(Finding)> Judge<'a, F> {
+    #[inline(always)]
+    fn run(&mut self, oracle: &dyn Oracle) -> Result<u64, Denial> {
+        let spend = self.spend;
+        self.check_validity();
+        let (common, lanes) =
+            self.policy.scopes()?.split_first().ok_or(Denial::PolicyUnreadable)?;
+        let lane = self.pick_lane(lanes);
+
+        // Rent for a wrapped-SOL account comes out of the same budget as the payment itself.
+        let (amount, rent) = match spend.rent {
+            0 => (spend.amount, 0),
+            rent if *spend.mint == Key::SOL => (spend.amount.saturating_add(rent), 0),
+            rent => (spend.amount, rent),
+        };
+        let main = Outflow { mint: spend.mint, asset: self.policy.asset(spend.mint)?, amount };
+        let limit = self.limit(common, &main)?;
+        let lane_limit = lane.map_or(Ok(None), |lane| self.limit(lane, &main))?;
+        self.check_asset(&main, limit, lane, lane_limit)?;
+
+        if let Purpose::Payment(recipient) = spend.purpose {
+            let denied = recipient.is_in(self.policy.section(Section::Deny)?);
+            self.find(Rule::DenyList, 0, denied.then_some(Denial::AddressDenied));
+        }
+        self.charge_scope(0, common, &main, limit)?;
+        if let Some(lane) = lane {
+            self.charge_lane(lane, &main, lane_limit)?;
+        }
+        let rent = if rent > 0 { Some(self.charge_rent(common, lane, rent)?) } else { None };
+        if common.usd.is_set != 0 || lane.is_some_and(|lane| lane.usd.is_set != 0) {
+            return self.charge_value(common, lane, &main, rent.as_ref(), oracle);
+        }
+        Ok(0)
+    }
+
+    #[inline(always)]
+    fn check_validity(&mut self) {
+        let header = self.policy.header;
+        let denial = if self.now < header.not_before {
+            Some(Denial::PolicyNotYetValid)
+        } else {
+            (self.now > header.not_after).then_some(Denial::PolicyExpired)
+        };
+        self.find(Rule::Validity, 0, denial);
+    }
+
+    #[inline(always)]
+    fn pick_lane(&mut self, lanes: &'a [Scope]) -> Option<&'a Scope> {
+        let named = usize::from(self.spend.lane);
+        let is_payment = matches!(self.spend.purpose, Purpose::Payment(_));
+        if named == 0 && lanes.is_empty() || !is_payment || self.policy.is_shared() {
+            return None;
+        }
+        let lane = lanes.get(named.wrapping_sub(1));
+        self.find(Rule::Lane, 0, lane.is_none().then_some(Denial::NoSuchLane));
+        lane
+    }
+
+    #[inline(always)]
+    fn limit(&self, scope: &Scope, outflow: &Outflow) -> Result<Option<&'a Limit>, Denial> {
+        let Some((index, _)) = outflow.asset else { return Ok(None) };
+        let limits: &[Limit] = self.policy.array(scope.limits)?;
+        limits.get(index).map(Some).ok_or(Denial::PolicyUnreadable)
+    }
+
+    #[inline(always)]
+    fn check_asset(
+        &mut self,
+        outflow: &Outflow,
+        limit: Option<&Limit>,
+        lane: Option<&Scope>,
+        lane_limit: Option<&Limit>,
+    ) -> Result<(), Denial> {
+        let spend = self.spend;
+        let (scope, refusal, allowed) = match lane {
+            _ if matches!(spend.purpose, Purpose::TopUp) => {
+                let caps = limit.map_or(Some(&[][..]), |limit| self.caps.get(cap_range(limit)));
+                let caps = caps.ok_or(Denial::PolicyUnreadable)?;
+                (0, Denial::TopUpNotAllowed, caps.iter().any(|cap| cap.counts == Cap::TOP_UPS))
+            }
+            Some(lane) if lane.has(Scope::OWN_ASSETS) => {
+                (spend.lane, Denial::TokenNotAllowed, is_set(lane_limit))
+            }
+            _ => (0, Denial::TokenNotAllowed, is_set(limit)),
+        };
+        let changed = outflow.asset.is_some_and(|(_, asset)| {
+            asset.decimals != spend.decimals || asset.is_token_2022 != spend.is_token_2022 as u8
+        });
+        let denial = if !allowed && !self.policy.is_shared() {
+            Some(refusal)
+        } else {
+            changed.then_some(Denial::TokenChanged)
+        };
+        self.find(Rule::Asset, scope, denial);
+        Ok(())
+    }
+
+    /// Kept out of line, so that a policy without lanes does not pay for them.
+    #[inline(never)]
+    fn charge_lane(
+        &mut self,
+        lane: &Scope,
+        outflow: &Outflow,
+        limit: Option<&Limit>,
+    ) -> Result<(), Denial> {
+        self.charge_scope(self.spend.lane, lane, outflow, limit)
+    }
+
+    #[inline(always)]
+    fn charge_scope(
+        &mut self,
+        number: u8,
+        scope: &Scope,
+        outflow: &Outflow,
+        limit: Option<&Limit>,
+    ) -> Result<(), Denial> {
+        if let Purpose::Payment(recipient) = self.spend.purpose
+            && scope.has(Scope::ENFORCE_ALLOW)
+        {
+            let listed = recipient.is_in(self.policy.array(scope.allow)?);
+            self.find(Rule::AllowList, number, (!listed).then_some(Denial::AddressNotAllowed));
+        }
+        if !matches!(self.spend.purpose, Purpose::TopUp) {
+            if scope.has(Scope::HAS_HOURS) {
+                self.check_hours(number, scope);
+            }
+            if scope.rate.is_set != 0 {
+                self.charge_limit(number, Cap::RATE, &scope.rate, 1)?;
+            }
+        }
+        match (outflow.asset, limit) {
+            (Some((index, _)), Some(limit)) => {
+                self.charge_limit(number, index as u8, limit, outflow.amount)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    #[inline(always)]
+    fn check_hours(&mut self, number: u8, scope: &Scope) {
+        let denial = match is_open(self.policy, scope, self.now) {
+            Ok(true) => None,
+            Ok(false) if !scope.has(Scope::ASK_OUTSIDE_HOURS) => Some(Denial::OutsideHours),
+            Ok(false) => (!self.spend.approved).then_some(Denial::ApprovalRequired),
+            Err(unknown) => Some(unknown),
+        };
+        self.find(Rule::Hours, number, denial);
+    }
+
+    #[inline(never)]
+    fn charge_rent(
+        &mut self,
+        common: &Scope,
+        lane: Option<&Scope>,
+        amount: u64,
+    ) -> Result<Outflow<'a>, Denial> {
+        let rent = Outflow { mint: &Key::SOL, asset: self.policy.asset(&Key::SOL)?, amount };
+        let mut budgeted = self.policy.is_shared();
+        for (number, scope) in [(0, Some(common)), (self.spend.lane, lane)] {
+            if let (Some(scope), Some((index, _))) = (scope, rent.asset)
+                && let Some(limit) = self.limit(scope, &rent)?
+            {
+                budgeted |= limit.is_set != 0;
+                self.charge_limit(number, index as u8, limit, amount)?;
+            }
+        }
+        self.find(Rule::RentBudget, 0, (!budgeted).then_some(Denial::NoRentBudget));
+        Ok(rent)
+    }
+
+    #[inline(never)]
+    fn charge_value(
+        &mut self,
+        common: &Scope,
+        lane: Option<&Scope>,
+        main: &Outflow,
+        rent: Option<&Outflow>,
+        oracle: &dyn Oracle,
+    ) -> Result<u64, Denial> {
+        let of_main = self.value_of(main, oracle);
+        let of_rent = rent.map_or(Some(0), |rent| self.value_of(rent, oracle));
+        let (Some(of_main), Some(of_rent)) = (of_main, of_rent) else { return Ok(0) };
+        // A value too large to represent is over any cap.
+        let value = of_main.saturating_add(of_rent);
+        self.charge_limit(0, Cap::USD, &common.usd, value)?;
+        if let Some(lane) = lane {
+            self.charge_limit(self.spend.lane, Cap::USD, &lane.usd, value)?;
+        }
+        Ok(value)
+    }
+
+    fn value_of(&mut self, outflow: &Outflow, oracle: &dyn Oracle) -> Option<u64> {
+        let value = outflow.asset.ok_or(PriceFault::NoSource).and_then(|(_, asset)| {
+            let price = price_of(self.policy, asset, self.now, oracle)?;
+            Ok(price.value_of(outflow.amount, asset.decimals).unwrap_or(u64::MAX))
+        });
+        let denial = value.is_err().then_some(Denial::PriceUnavailable);
+        self.find(Rule::Price(outflow.mint, value.err()), 0, denial);
+        value.ok()
+    }
+
+    #[inline(never)]
+    fn charge_limit(
+        &mut self,
+        scope: u8,
+        measure: u8,
+        limit: &Limit,
+        amount: u64,
+    ) -> Result<(), Denial> {
+        let (max, is_shared) = (limit.per_transaction, self.policy.is_shared());
+        if max != u64::MAX {
+            let denial = (amount > max).then_some(match measure {
+                _ if is_shared => Denial::SharedCapExceeded,
+                Cap::USD => Denial::UsdPerTransactionCapExceeded,
+                _ => Denial::PerTransactionCapExceeded,
+            });
+            self.find(Rule::PerTransaction { measure, max, amount }, scope, denial);
+        }
+        let is_top_up = matches!(self.spend.purpose, Purpose::TopUp);
+        let exempt = match (is_top_up, self.spend.approved) {
+            (true, _) => 1 << Cap::UNAPPROVED,
+            (false, false) => 1 << Cap::TOP_UPS,
+            (false, true) => 1 << Cap::UNAPPROVED | 1 << Cap::TOP_UPS,
+        };
+        let (Some(caps), Some(counters)) =
+            (self.caps.get(cap_range(limit)), self.counters.get_mut(cap_range(limit)))
+        else {
+            return Err(Denial::PolicyUnreadable);
+        };
+        for (cap, counter) in caps.iter().zip(counters) {
+            if 1u64.wrapping_shl(cap.counts.into()) & exempt != 0 {
+                continue;
+            }
+            let total = counter.used(cap.length, self.now).checked_add(amount);
+            let fits = total.is_some_and(|total| total <= cap.max);
+            let denial = (!fits).then(|| refusal_by(cap, is_shared));
+            let rule = Rule::Window { cap, counter, amount };
+            note(&mut self.lowest, self.observe, Finding { rule, scope, denial });
+            if fits {
+                counter.record(cap.length, self.now, amount);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn find(&mut self, rule: Rule, scope: u8, denial: Option<Denial>) {
+        note(&mut self.lowest, self.observe, Finding { rule, scope, denial });
+    }
+}
+
+#[inline(always)]
+fn note(lowest: &mut Option<Denial>, observe: &mut impl FnMut(Finding), finding: Finding) {
+    if let Some(denial) = finding.denial {
+        keep_lowest(lowest, denial);
+    }
+    observe(finding);
+}
+
+#[cold]
+fn keep_lowest(lowest: &mut Option<Denial>, denial: Denial) {
+    *lowest = Some(lowest.map_or(denial, |lowest| lowest.min(denial)));
+}
+
+#[inline(always)]
+fn is_set(limit: Option<&Limit>) -> bool {
+    limit.is_some_and(|limit| limit.is_set != 0)
+}
+
+#[inline(always)]
+pub(crate) fn cap_range(limit: &Limit) -> core::ops::Range<usize> {
+    let first = usize::from(limit.first_cap);
+    first..first + usize::from(limit.cap_count)
+}
+
+#[cold]
+fn refusal_by(cap: &Cap, is_shared: bool) -> Denial {
+    match (cap.counts, cap.measure, cap.length) {
+        (Cap::UNAPPROVED, ..) => Denial::ApprovalRequired,
+        (Cap::TOP_UPS, ..) => Denial::TopUpCapExceeded,
+        (_, Cap::RATE, _) => Denial::RateLimitExceeded,
+        _ if is_shared => Denial::SharedCapExceeded,
+        (_, Cap::USD, _) => Denial::UsdCapExceeded,
+        (.., DAY) => Denial::DailyCapExceeded,
+        (.., WEEK) => Denial::WeeklyCapExceeded,
+        (.., MONTH) => Denial::MonthlyCapExceeded,
+        (.., LIFETIME) => Denial::LifetimeCapExceeded,
+        _ => Denial::WindowCapExceeded,
+    }
+}

@@ -1,0 +1,118 @@
+use crate::error::{BursarError, Checked};
+use crate::state::{Agent, Request, Revision, StoredPolicy, Vault};
+use anchor_lang::prelude::*;
+
+/// The arguments of both transfers.
+#[derive(AnchorSerialize, AnchorDeserialize, Clone, Copy, Debug)]
+pub struct TransferArgs {
+    /// The gross amount in the asset's smallest unit.
+    pub amount: u64,
+    /// Ties the event to the caller's own record of the spend.
+    pub intent_id: [u8; 16],
+    /// The lane, counted from 1, or 0 under a policy without lanes.
+    pub lane: u8,
+    /// Present when the approver signs.
+    pub approval: Option<Approval>,
+}
+
+/// The terms under which the approver's signature counts.
+#[derive(AnchorSerialize, AnchorDeserialize, Clone, Copy, Debug)]
+pub struct Approval {
+    /// The vault's revision that the approver saw.
+    pub revision: Revision,
+    /// The first second in which it no longer counts, whatever keeps the transaction alive.
+    pub deadline: i64,
+}
+
+impl TransferArgs {
+    /// Reads the Borsh encoding. The usual, unapproved form is read in place, for compute units.
+    #[inline(always)]
+    pub(crate) fn parse(data: &[u8]) -> Checked<TransferArgs> {
+        if let Some((amount, rest)) = data.split_first_chunk()
+            && let Some((intent_id, &[lane, 0])) = rest.split_first_chunk()
+        {
+            let amount = u64::from_le_bytes(*amount);
+            return Ok(TransferArgs { amount, intent_id: *intent_id, lane, approval: None });
+        }
+        Self::parse_any(data)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn parse_any(data: &[u8]) -> Checked<TransferArgs> {
+        Self::try_from_slice(data).or(Err(BursarError::InvalidArguments))
+    }
+
+    /// Only the built program pays: a native build, which has no entry point of ours, cannot.
+    pub(crate) fn refuse_outside_entry(self) -> Result<()> {
+        Err(BursarError::WrongProgram.into())
+    }
+}
+
+/// Remaining accounts: every price account that the policies pin for SOL.
+#[derive(Accounts)]
+pub struct TransferSol<'info> {
+    /// The vault that pays.
+    #[account(mut)]
+    pub vault: AccountLoader<'info, Vault>,
+    /// The agent whose budget is charged.
+    #[account(mut)]
+    pub agent: AccountLoader<'info, Agent>,
+    /// The agent's policy.
+    pub policy: AccountLoader<'info, StoredPolicy>,
+    /// The agent's key or, with `request`, the approver.
+    pub signer: Signer<'info>,
+    /// CHECK: the wallet to pay, which the policy judges.
+    #[account(mut)]
+    pub recipient: UncheckedAccount<'info>,
+    /// The vault's shared policy, if it has one.
+    pub shared_policy: Option<AccountLoader<'info, StoredPolicy>>,
+    /// The approver, when they sign beside the agent.
+    pub cosigner: Option<Signer<'info>>,
+    /// The waiting request that the approver executes.
+    #[account(mut)]
+    pub request: Option<Account<'info, Request>>,
+}
+
+/// Remaining accounts, in any order: the pinned price accounts, and those of a transfer hook.
+#[derive(Accounts)]
+pub struct TransferToken<'info> {
+    /// The vault that pays.
+    #[account(mut)]
+    pub vault: AccountLoader<'info, Vault>,
+    /// The agent whose budget is charged.
+    #[account(mut)]
+    pub agent: AccountLoader<'info, Agent>,
+    /// The agent's policy.
+    pub policy: AccountLoader<'info, StoredPolicy>,
+    /// The agent's key or, with `request`, the approver.
+    pub signer: Signer<'info>,
+    /// CHECK: the wallet to pay, which the policy judges.
+    pub recipient: UncheckedAccount<'info>,
+    /// The vault's shared policy, if it has one.
+    pub shared_policy: Option<AccountLoader<'info, StoredPolicy>>,
+    /// The approver, when they sign beside the agent.
+    pub cosigner: Option<Signer<'info>>,
+    /// The waiting request that the approver executes.
+    #[account(mut)]
+    pub request: Option<Account<'info, Request>>,
+    /// CHECK: the mint, which the policy pins.
+    pub mint: UncheckedAccount<'info>,
+    /// CHECK: a token account of the vault's.
+    #[account(mut)]
+    pub source: UncheckedAccount<'info>,
+    /// CHECK: a token account of the recipient's, or their associated one that is yet to be opened.
+    #[account(mut)]
+    pub destination: UncheckedAccount<'info>,
+    /// CHECK: SPL Token or Token-2022.
+    pub token_program: UncheckedAccount<'info>,
+    /// To open `destination`: fronts its rent, and is repaid by the vault.
+    #[account(mut)]
+    pub payer: Option<Signer<'info>>,
+    /// CHECK: to open `destination`: the Associated Token Account program.
+    pub associated_token_program: Option<UncheckedAccount<'info>>,
+    /// To open `destination`.
+    pub system_program: Option<Program<'info, System>>,
+    /// CHECK: the Memo program, if `destination` requires memos.
+    pub memo_program: Option<UncheckedAccount<'info>>,
+}

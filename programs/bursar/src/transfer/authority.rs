@@ -1,0 +1,83 @@
+use super::optional;
+use super::payment::Payment;
+use crate::error::{BursarError, Checked, ensure};
+use crate::state::{Agent, Request, RequestStatus, Vault};
+use crate::{Approval, TransferArgs};
+use anchor_lang::AccountDeserialize;
+use pinocchio::{AccountView, Address};
+
+impl Payment<'_> {
+    /// Checks who asks for this spend. `mint` is zero for SOL itself.
+    #[inline(always)]
+    pub(super) fn check_authority(
+        &self,
+        (vault, agent): (&Vault, &Agent),
+        args: &TransferArgs,
+        mint: &Address,
+        now: i64,
+    ) -> Checked<()> {
+        match &args.approval {
+            None => ensure(has_signed(self.signer(), &agent.key), BursarError::NotTheAgent),
+            Some(approval) => self.check_approval((vault, agent), args, approval, mint, now),
+        }
+    }
+
+    /// The approver signs beside the agent, or later and alone for the agent's request.
+    #[cold]
+    #[inline(never)]
+    fn check_approval(
+        &self,
+        (vault, agent): (&Vault, &Agent),
+        args: &TransferArgs,
+        approval: &Approval,
+        mint: &Address,
+        now: i64,
+    ) -> Checked<()> {
+        let approver = match optional(self.request()) {
+            Some(request) => {
+                self.spend_request(request, vault, args, mint, now)?;
+                self.signer()
+            }
+            None => {
+                ensure(has_signed(self.signer(), &agent.key), BursarError::NotTheAgent)?;
+                self.cosigner()
+            }
+        };
+        ensure(has_signed(approver, vault.effective_approver()), BursarError::NotTheApprover)?;
+        ensure(approval.revision == vault.revision, BursarError::StaleRevision)?;
+        ensure(now < approval.deadline, BursarError::ApprovalExpired)
+    }
+
+    /// Marks a request as paid, if it is for exactly this spend and still waits.
+    fn spend_request(
+        &self,
+        account: &AccountView,
+        vault: &Vault,
+        args: &TransferArgs,
+        mint: &Address,
+        now: i64,
+    ) -> Checked<()> {
+        let mut account = *account;
+        ensure(account.owned_by(&crate::ID), BursarError::WrongRequest)?;
+        let mut data = account.try_borrow_mut().or(Err(BursarError::WrongRequest))?;
+        let request =
+            Request::try_deserialize(&mut &data[..]).or(Err(BursarError::WrongRequest))?;
+        let is_this_spend = request.agent == *self.agent().address()
+            && request.recipient == *self.recipient().address()
+            && request.mint == *mint
+            && (request.amount, request.lane) == (args.amount, args.lane)
+            && request.intent_id == args.intent_id;
+        ensure(is_this_spend, BursarError::WrongRequest)?;
+        ensure(request.status == RequestStatus::Waiting, BursarError::RequestDecided)?;
+        ensure(request.revision == vault.revision, BursarError::StaleRevision)?;
+        ensure(now < request.expires_at, BursarError::ApprovalExpired)?;
+        let status = data.get_mut(Request::STATUS_OFFSET).ok_or(BursarError::WrongRequest)?;
+        *status = RequestStatus::Paid as u8;
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn has_signed(account: &AccountView, key: &Address) -> bool {
+    account.is_signer() && account.address() == key
+}
