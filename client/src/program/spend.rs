@@ -1,0 +1,214 @@
+//! The instructions through which an agent spends.
+
+use super::{AgentState, Program, VaultState};
+use crate::Pubkey;
+use bursar::state::Name;
+use bursar::token::{ASSOCIATED_TOKEN_PROGRAM, MEMO_PROGRAM};
+use bursar::{Approval, RequestArgs, TransferArgs, accounts, instruction};
+use solana_instruction::{AccountMeta, Instruction};
+use solana_system_interface::program::ID as SYSTEM;
+use spl_associated_token_account_interface::address::get_associated_token_address_with_program_id;
+
+/// One payment, with every account that it needs.
+#[derive(Clone, Debug, Default)]
+pub struct Payment {
+    /// The wallet to pay.
+    pub recipient: Pubkey,
+    /// The gross amount in the asset's smallest unit.
+    pub amount: u64,
+    /// The way that the tokens take, or none for SOL itself.
+    pub token: Option<TokenRoute>,
+    /// The id that its event will carry.
+    pub intent_id: [u8; 16],
+    /// The lane, counted from 1, or 0 under a policy without lanes.
+    pub lane: u8,
+    /// The price accounts that the policies pin for it.
+    pub price_accounts: Vec<Pubkey>,
+    /// The approver's part, if they sign.
+    pub approver: Option<Approver>,
+}
+
+/// How the approver takes part in a payment.
+#[derive(Clone, Copy, Debug)]
+pub struct Approver {
+    /// The first second, by the cluster's clock, in which their signature no longer counts.
+    pub deadline: i64,
+    /// The waiting request that they execute alone. With none, they sign beside the agent.
+    pub request: Option<Pubkey>,
+}
+
+/// The accounts of a token transfer.
+#[derive(Clone, Debug)]
+pub struct TokenRoute {
+    /// The mint.
+    pub mint: Pubkey,
+    /// SPL Token or Token-2022.
+    pub token_program: Pubkey,
+    /// The token account that pays.
+    pub source: Pubkey,
+    /// The token account that is paid.
+    pub destination: Pubkey,
+    /// Who fronts the rent, if `destination` has to be opened.
+    pub rent_payer: Option<Pubkey>,
+    /// Whether `destination` requires a memo.
+    pub needs_memo: bool,
+    /// The accounts of the mint's transfer hook.
+    pub hook_accounts: Vec<AccountMeta>,
+}
+
+impl TokenRoute {
+    /// From one wallet's associated token account to another's, both taken to be plain and open.
+    pub fn between(from: &Pubkey, to: &Pubkey, mint: Pubkey, token_program: Pubkey) -> Self {
+        let account_of =
+            |wallet| get_associated_token_address_with_program_id(wallet, &mint, &token_program);
+        TokenRoute {
+            mint,
+            token_program,
+            source: account_of(from),
+            destination: account_of(to),
+            rent_payer: None,
+            needs_memo: false,
+            hook_accounts: Vec::new(),
+        }
+    }
+
+    pub(super) fn memo_program(&self) -> Option<Pubkey> {
+        self.needs_memo.then_some(MEMO_PROGRAM)
+    }
+}
+
+impl Program {
+    /// Pays SOL or a token.
+    pub fn transfer(
+        self,
+        vault: &VaultState,
+        agent: &AgentState,
+        payment: &Payment,
+    ) -> Instruction {
+        let Payment { recipient, amount, intent_id, lane, approver, .. } = *payment;
+        let approval = approver
+            .map(|Approver { deadline, .. }| Approval { revision: vault.revision, deadline });
+        let args = TransferArgs { amount, intent_id, lane, approval };
+        let request = approver.and_then(|approver| approver.request);
+        let (signer, cosigner) = match (approver, request) {
+            (None, _) => (agent.key, None),
+            (Some(_), None) => (agent.key, Some(*vault.effective_approver())),
+            (Some(_), Some(_)) => (*vault.effective_approver(), None),
+        };
+        let (policy, shared_policy) = (agent.policy, vault.shared_policy());
+        let (vault, agent) = (vault.address, agent.address);
+        let Some(route) = &payment.token else {
+            let accounts = accounts::TransferSol {
+                vault,
+                agent,
+                policy,
+                signer,
+                recipient,
+                shared_policy,
+                cosigner,
+                request,
+            };
+            let transfer = self.instruction(accounts, instruction::TransferSol { args });
+            return with_prices(transfer, &payment.price_accounts);
+        };
+        let accounts = accounts::TransferToken {
+            vault,
+            agent,
+            policy,
+            signer,
+            recipient,
+            shared_policy,
+            cosigner,
+            request,
+            mint: route.mint,
+            source: route.source,
+            destination: route.destination,
+            token_program: route.token_program,
+            payer: route.rent_payer,
+            associated_token_program: route.rent_payer.and(Some(ASSOCIATED_TOKEN_PROGRAM)),
+            system_program: route.rent_payer.and(Some(SYSTEM)),
+            memo_program: route.memo_program(),
+        };
+        let mut transfer = self.instruction(accounts, instruction::TransferToken { args });
+        transfer.accounts.extend_from_slice(&route.hook_accounts);
+        with_prices(transfer, &payment.price_accounts)
+    }
+
+    /// Leaves `payment` for the approver, at [`Program::next_request_address`].
+    pub fn request_approval(
+        self,
+        vault: &VaultState,
+        agent: &AgentState,
+        payment: &Payment,
+        reason: &str,
+        memo: &str,
+    ) -> Instruction {
+        let accounts = accounts::RequestApproval {
+            vault: vault.address,
+            agent: agent.address,
+            policy: agent.policy,
+            key: agent.key,
+            payer: agent.key,
+            request: self.next_request_address(vault),
+            system_program: SYSTEM,
+        };
+        let Payment { recipient, amount, intent_id, lane, .. } = *payment;
+        let mint = payment.token.as_ref().map(|route| route.mint).unwrap_or_default();
+        let (reason, memo) = (reason.into(), memo.into());
+        let args = RequestArgs { intent_id, recipient, mint, amount, lane, reason, memo };
+        self.instruction(accounts, instruction::RequestApproval { args })
+    }
+
+    /// Moves `amount` lamports from the vault to the agent's key.
+    pub fn top_up(
+        self,
+        vault: &VaultState,
+        agent: &AgentState,
+        amount: u64,
+        intent_id: [u8; 16],
+        price_accounts: &[Pubkey],
+    ) -> Instruction {
+        let accounts = accounts::TopUp {
+            vault: vault.address,
+            agent: agent.address,
+            policy: agent.policy,
+            key: agent.key,
+            shared_policy: vault.shared_policy(),
+        };
+        with_prices(
+            self.instruction(accounts, instruction::TopUp { amount, intent_id }),
+            price_accounts,
+        )
+    }
+
+    /// Opens a child vault out of the owner's quota.
+    pub fn open_wallet(
+        self,
+        vault: &VaultState,
+        agent: &AgentState,
+        label: &Name,
+        intent_id: [u8; 16],
+        price_accounts: &[Pubkey],
+    ) -> Instruction {
+        let child_vault = self.vault_address(&vault.address, label);
+        let accounts = accounts::OpenWallet {
+            vault: vault.address,
+            agent: agent.address,
+            policy: agent.policy,
+            key: agent.key,
+            shared_policy: vault.shared_policy(),
+            child_vault,
+            child_agent: self.agent_address(&child_vault, &agent.name),
+            system_program: SYSTEM,
+        };
+        let open = instruction::OpenWallet { label: label.as_str().into(), intent_id };
+        with_prices(self.instruction(accounts, open), price_accounts)
+    }
+}
+
+fn with_prices(mut instruction: Instruction, prices: &[Pubkey]) -> Instruction {
+    instruction
+        .accounts
+        .extend(prices.iter().map(|price| AccountMeta::new_readonly(*price, false)));
+    instruction
+}
