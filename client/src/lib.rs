@@ -1,10 +1,15 @@
 //! Policy files, instructions and payments for Bursar vaults.
 
 mod error;
+mod intent;
 pub mod known;
 pub mod policy;
 pub mod program;
 pub mod text;
 
+#[cfg(feature = "runtime")]
+pub mod journal;
+
 pub use anchor_lang::prelude::Pubkey;
 pub use error::{Error, ErrorCode, Result};
+pub use intent::{Check, Intent, IntentId, Outcome, Status};

@@ -1,0 +1,146 @@
+//! What an agent asks for, and what came of it. The CLI and the bridge print these as they are.
+
+use crate::{Error, Pubkey};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use std::{fmt, str::FromStr};
+
+/// Names one spend, in the journal and in its on-chain event. It is written as 32 hex digits.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct IntentId(pub [u8; 16]);
+
+impl IntentId {
+    /// A fresh id.
+    pub fn random() -> Self {
+        IntentId(rand::random())
+    }
+
+    /// The id for an idempotency key of one agent. As the chain records it, a journal that is
+    /// rebuilt from the chain still knows which keys have paid.
+    pub fn for_key(agent: &Pubkey, generation: u64, key: &str) -> Self {
+        let hash = Sha256::new_with_prefix("bursar intent")
+            .chain_update(agent)
+            .chain_update(generation.to_le_bytes())
+            .chain_update(key)
+            .finalize();
+        IntentId(std::array::from_fn(|index| hash[index]))
+    }
+}
+
+impl fmt::Display for IntentId {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&hex::encode(self.0))
+    }
+}
+
+impl fmt::Debug for IntentId {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}
+
+impl FromStr for IntentId {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        hex::FromHex::from_hex(text.trim()).map(IntentId).map_err(|_| {
+            let shown = crate::text::quoted(text);
+            Error::invalid(format!("{shown} is not an intent id, which is 32 hex digits."))
+        })
+    }
+}
+
+impl From<IntentId> for String {
+    fn from(id: IntentId) -> String {
+        id.to_string()
+    }
+}
+
+impl TryFrom<String> for IntentId {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self, Error> {
+        text.parse()
+    }
+}
+
+/// A payment as an agent words it. Every field is checked before anything is signed.
+#[derive(Clone, Debug, Default)]
+pub struct Intent {
+    /// The address of the wallet to pay.
+    pub to: String,
+    /// A decimal number of whole tokens.
+    pub amount: String,
+    /// A symbol or a mint. SOL if absent.
+    pub token: Option<String>,
+    /// Public text to send with the payment.
+    pub memo: Option<String>,
+    /// Why. It is journaled, and is public if the payment has to wait for approval.
+    pub reason: Option<String>,
+    /// Calls with the same key pay at most once.
+    pub idempotency_key: Option<String>,
+    /// Check and simulate, but do not send.
+    pub dry_run: bool,
+}
+
+/// Where a spend stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// It landed.
+    Confirmed,
+    /// A dry run passed.
+    WouldConfirm,
+    /// A request waits on chain.
+    AwaitingApproval,
+    /// Sent, outcome not yet known: ask again, do not send again.
+    Pending,
+    /// A rule refused it.
+    Denied,
+    /// Something else went wrong, and it provably paid nothing.
+    Failed,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+/// What came of an intent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Outcome {
+    /// Where it stands.
+    pub status: Status,
+    /// Its id.
+    #[schemars(with = "String")]
+    pub intent_id: IntentId,
+    /// The signature of its transaction.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tx_id: Option<String>,
+    /// What happened, in a sentence.
+    pub summary: String,
+    /// Why it was denied or failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<Error>,
+    /// In a dry run, every rule that was checked.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<Check>,
+    /// In a dry run, everything that stands in the way.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub blockers: Vec<Error>,
+}
+
+/// One rule's judgement, in words.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Check {
+    /// The rule, such as `daily cap on SOL`.
+    pub rule: String,
+    /// Whether the spend passes it.
+    pub passed: bool,
+    /// The figures.
+    pub detail: String,
+}

@@ -1,0 +1,165 @@
+use crate::text::as_text;
+use crate::{Error, IntentId, Outcome, Pubkey, Status};
+use serde::{Deserialize, Serialize};
+
+/// One life of a vault. A vault that is closed and made again starts a new history.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct WalletId {
+    /// The vault's address.
+    #[serde(with = "as_text")]
+    pub vault: Pubkey,
+    /// The slot in which it was made.
+    pub generation: u64,
+}
+
+/// The whole state of one intent at one step. A change is a new record, never an edit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Record {
+    /// The wallet.
+    pub wallet: WalletId,
+    /// The agent's account.
+    #[serde(with = "as_text")]
+    pub agent: Pubkey,
+    /// The intent.
+    pub intent_id: IntentId,
+    /// Counts this intent's records from 0. Of two writers with the same step, one wins.
+    pub step: u32,
+    /// When it was written, by this machine's clock.
+    pub at: jiff::Timestamp,
+    /// Where the intent stands.
+    pub status: Status,
+    /// What was asked for. Absent if the arguments could not be understood.
+    pub action: Option<Action>,
+    /// What happened, in a sentence.
+    pub summary: String,
+    /// Why it was denied or failed.
+    pub error: Option<Error>,
+    /// The agent's reason. Untrusted text.
+    pub reason: Option<String>,
+    /// The caller's idempotency key.
+    pub idempotency_key: Option<String>,
+    /// The hash of the agent's policy at the time, in hex.
+    pub policy_hash: Option<String>,
+    /// What the simulation said, if it got that far.
+    pub simulation: Option<Simulation>,
+    /// The key that approved or rejected it.
+    pub approver: Option<String>,
+    /// The transaction that was signed for it last.
+    pub attempt: Option<Attempt>,
+    /// The address of its approval request.
+    pub request: Option<String>,
+    /// Whether it was a dry run.
+    pub dry_run: bool,
+    /// Whether a caller has been told `pending`, so that an equal call with no key means this one.
+    pub reported_pending: bool,
+    /// The behaviour rules that flagged it.
+    pub flags: Vec<String>,
+}
+
+/// What an intent does.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", tag = "kind")]
+pub enum Action {
+    /// A payment.
+    Transfer {
+        /// The wallet that is paid.
+        #[serde(with = "as_text")]
+        to: Pubkey,
+        /// The mint; for SOL, that of wrapped SOL.
+        #[serde(with = "as_text")]
+        mint: Pubkey,
+        /// The gross amount in the smallest unit.
+        #[serde(with = "as_text")]
+        units: u64,
+        /// The mint's decimals.
+        decimals: u8,
+        /// The memo. Untrusted text.
+        memo: Option<String>,
+    },
+    /// A refill of the fee float.
+    TopUp {
+        /// The amount.
+        #[serde(with = "as_text")]
+        lamports: u64,
+    },
+    /// The agent opens a child wallet.
+    OpenWallet {
+        /// Its label.
+        label: String,
+    },
+}
+
+/// The result of simulating a transaction.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Simulation {
+    /// The compute units that it took.
+    pub units: u64,
+    /// Why it failed, if it did.
+    pub error: Option<String>,
+}
+
+/// A signed transaction, journaled before anyone else has seen it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Attempt {
+    /// Its signature.
+    pub signature: String,
+    /// Its bytes in base64, with which any process can send it again. Dropped once it is settled.
+    pub transaction: Option<String>,
+    /// The last block height at which it can land.
+    pub last_valid_height: u64,
+    /// The vault's sequence number before it was signed.
+    pub vault_sequence: u64,
+}
+
+impl Record {
+    /// The first record of an intent, as yet with nothing known about it.
+    pub fn new(wallet: WalletId, agent: Pubkey, intent_id: IntentId, status: Status) -> Record {
+        Record {
+            wallet,
+            agent,
+            intent_id,
+            step: 0,
+            at: jiff::Timestamp::now(),
+            status,
+            action: None,
+            summary: String::new(),
+            error: None,
+            reason: None,
+            idempotency_key: None,
+            policy_hash: None,
+            simulation: None,
+            approver: None,
+            attempt: None,
+            request: None,
+            dry_run: false,
+            reported_pending: false,
+            flags: Vec::new(),
+        }
+    }
+
+    /// This intent's next record.
+    pub fn next(&self, status: Status) -> Record {
+        Record {
+            step: self.step.saturating_add(1),
+            at: jiff::Timestamp::now(),
+            status,
+            ..self.clone()
+        }
+    }
+
+    /// What a caller is told.
+    pub fn outcome(&self) -> Outcome {
+        Outcome {
+            status: self.status,
+            intent_id: self.intent_id,
+            tx_id: self.attempt.as_ref().map(|attempt| attempt.signature.clone()),
+            summary: self.summary.clone(),
+            error: self.error.clone(),
+            checks: Vec::new(),
+            blockers: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! Policy files, and the bytes that they compile to.
+
+mod compiled;
+
+pub use compiled::CompiledPolicy;
