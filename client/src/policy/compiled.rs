@@ -1,13 +1,27 @@
-use crate::{Error, Result};
-use bursar_policy::Policy;
+use super::notes::Notes;
+use super::rules::{Rules, pubkey};
+use super::{MintInfo, PolicyDoc, decompile::decompile, encoding};
+use crate::known::Cluster;
+use crate::{Error, Pubkey, Result};
+use bursar_policy::{Policy, Timestamp, layout::Asset};
 use sha2::{Digest, Sha256};
+use std::{collections::HashMap, sync::OnceLock};
 
 /// A policy in the bytes that the program reads, known to be valid.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct CompiledPolicy {
     bytes: Vec<u8>,
     hash: [u8; 32],
+    notes: OnceLock<Box<Notes>>,
 }
+
+impl PartialEq for CompiledPolicy {
+    fn eq(&self, other: &Self) -> bool {
+        self.hash == other.hash
+    }
+}
+
+impl Eq for CompiledPolicy {}
 
 impl CompiledPolicy {
     /// Checks `bytes` as the program does at a commit.
@@ -17,7 +31,7 @@ impl CompiledPolicy {
                 "The policy has a format that this release cannot read. Upgrade Bursar.",
             ));
         }
-        Ok(CompiledPolicy { hash: Sha256::digest(&bytes).into(), bytes })
+        Ok(CompiledPolicy { hash: Sha256::digest(&bytes).into(), bytes, notes: OnceLock::new() })
     }
 
     /// The bytes.
@@ -33,5 +47,58 @@ impl CompiledPolicy {
     /// The rules.
     pub fn rules(&self) -> Policy<'_> {
         Policy::new(&self.bytes).expect("`from_bytes` has checked the header")
+    }
+
+    /// The policy as a file would say it. Compiling that for `cluster` gives the same rules.
+    pub fn to_doc(&self, cluster: Cluster) -> Result<PolicyDoc> {
+        decompile(&self.resolved(), cluster)
+    }
+
+    /// What the policy pins of each of its mints, in the form that a `Target` takes.
+    pub fn mints(&self) -> HashMap<Pubkey, MintInfo> {
+        let pinned = |asset: &Asset| {
+            let token_program = MintInfo::token_program(asset.is_token_2022 != 0);
+            (pubkey(asset.mint), MintInfo { decimals: asset.decimals, token_program })
+        };
+        self.rules().assets().unwrap_or_default().iter().map(pinned).collect()
+    }
+
+    /// The symbol that the owner gave to a mint. Known symbols are in [`crate::known`].
+    pub fn symbol_of(&self, mint: &Pubkey) -> Option<&str> {
+        self.notes().symbol_of(mint)
+    }
+
+    /// The mint to which the owner gave this symbol, in any case.
+    pub fn mint_of(&self, symbol: &str) -> Option<Pubkey> {
+        self.notes().mint_of(symbol)
+    }
+
+    /// The name that the owner gave to an address on one of the lists.
+    pub fn name_of(&self, address: &Pubkey) -> Option<&str> {
+        self.notes().name_of(address)
+    }
+
+    /// The IANA name of the policy's time zone, which is `UTC` if it names none.
+    pub fn timezone(&self) -> &str {
+        self.notes().zone.as_deref().unwrap_or("UTC")
+    }
+
+    /// Whether replacing one with the other at `now` would change nothing, names included.
+    ///
+    /// Tables of UTC offsets compiled on different days count as the same if they agree from `now`
+    /// on and each has five years to run.
+    pub fn same_rules_as(&self, other: &CompiledPolicy, now: i64) -> bool {
+        let (mut ours, mut theirs) = (self.resolved(), other.resolved());
+        let [a, b] = [&mut ours, &mut theirs].map(|rules| std::mem::take(&mut rules.offsets));
+        let equivalent = |now| a.is_fresh_at(now) && b.is_fresh_at(now) && a.agrees_with(&b, now);
+        ours == theirs && (a == b || Timestamp::try_from(now).is_ok_and(equivalent))
+    }
+
+    pub(super) fn resolved(&self) -> Rules {
+        encoding::decode(&self.rules(), self.notes()).expect("`from_bytes` has checked every span")
+    }
+
+    fn notes(&self) -> &Notes {
+        self.notes.get_or_init(|| Box::new(Notes::decode(&self.rules())))
     }
 }

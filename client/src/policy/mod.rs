@@ -1,5 +1,44 @@
 //! Policy files, and the bytes that they compile to.
+//!
+//! A [`PolicyDoc`] is a policy as people write it: in TOML, in JSON, through flags
+//! ([`PolicyEdit`]) or in Rust. Compiling resolves it for one cluster into a [`CompiledPolicy`].
+//!
+//! ```
+//! use bursar_client::known::Cluster;
+//! use bursar_client::policy::{Limits, PolicyDoc, Target};
+//!
+//! let usdc = Limits { daily: Some("200".parse()?), ..Limits::default() };
+//! let doc = PolicyDoc::default().with_limits("USDC", usdc);
+//! assert_eq!(doc, PolicyDoc::from_toml("[limits.USDC]\ndaily = 200")?);
+//!
+//! let compiled = doc.compile(&Target::new(Cluster::Mainnet, 1_800_000_000))?;
+//! assert_eq!(compiled.to_doc(Cluster::Mainnet)?, doc);
+//! # Ok::<(), bursar_client::Error>(())
+//! ```
 
+mod assets;
+mod changes;
+mod compile;
 mod compiled;
+mod decompile;
+mod doc;
+mod edit;
+mod encoding;
+mod notes;
+mod prices;
+mod print;
+mod read;
+mod rules;
+mod values;
+mod zone;
 
+pub use changes::{Change, Direction, changes};
+pub use compile::{MintInfo, Target};
 pub use compiled::CompiledPolicy;
+pub use doc::{
+    Approval, Combine, Hours, Lane, Limits, ListEntry, OutsideHours, PolicyDoc, PriceSource, Rate,
+    Token, WindowCap,
+};
+pub use edit::PolicyEdit;
+pub use read::{MAX_FILE_BYTES, Provenance};
+pub use values::{Amount, Count, Day, Duration, Percent, TimeOfDay, Version};
