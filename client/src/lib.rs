@@ -8,7 +8,15 @@ pub mod program;
 pub mod text;
 
 #[cfg(feature = "runtime")]
+pub mod egress;
+#[cfg(feature = "runtime")]
 pub mod journal;
+#[cfg(feature = "runtime")]
+pub mod keystore;
+#[cfg(feature = "runtime")]
+pub mod notice;
+#[cfg(feature = "runtime")]
+pub mod signer;
 
 pub use anchor_lang::prelude::Pubkey;
 pub use error::{Error, ErrorCode, Result};

@@ -1,0 +1,61 @@
+//! Small files that hold a secret, read as editors and shells save them.
+
+use crate::{Error, Result};
+use solana_keypair::{KEYPAIR_LENGTH, Keypair};
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
+use zeroize::Zeroizing;
+
+const MAX_BYTES: usize = 16 * 1024;
+
+/// Reads UTF-8, or the UTF-16 that PowerShell writes, without its byte order mark.
+pub(crate) fn read_secret_text(path: &Path) -> io::Result<Zeroizing<String>> {
+    // Buffers are sized up front, because one that grows leaves a copy behind.
+    let mut bytes = Zeroizing::new(Vec::with_capacity(2 * MAX_BYTES));
+    File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > MAX_BYTES {
+        return Err(io::Error::other("it is larger than 16 KiB, so it is the wrong file"));
+    }
+    let not_text = || io::Error::other("it is not text; save it as UTF-8");
+    let mut text = Zeroizing::new(String::with_capacity(2 * bytes.len()));
+    match bytes.as_slice() {
+        [0xff, 0xfe, utf16 @ ..] if utf16.len().is_multiple_of(2) => {
+            let units = utf16.as_chunks().0.iter().copied().map(u16::from_le_bytes);
+            for character in char::decode_utf16(units) {
+                text.push(character.map_err(|_| not_text())?);
+            }
+        }
+        utf8 => {
+            let utf8 = str::from_utf8(utf8).map_err(|_| not_text())?;
+            text.push_str(utf8.trim_start_matches('\u{feff}'));
+        }
+    }
+    Ok(text)
+}
+
+/// Reads the Solana CLI's JSON array, or the base58 string that browser wallets export.
+pub(super) fn read_keypair(path: &Path) -> Result<Keypair> {
+    let refuse = |why: &str| Error::invalid(format!("The keypair file {} {why}.", path.display()));
+    let text =
+        read_secret_text(path).map_err(|cause| refuse(&format!("cannot be read: {cause}")))?;
+    let text = text.trim();
+    // The parsers' own errors are dropped, as they quote their input.
+    let malformed = || {
+        refuse(
+            "holds neither a JSON array of 64 bytes, as solana-keygen writes, nor a base58 secret key",
+        )
+    };
+    if !text.starts_with('[') {
+        return Keypair::try_from_base58_string(text.trim_matches('"')).map_err(|_| malformed());
+    }
+    let bytes: Zeroizing<Vec<u8>> =
+        serde_json::from_str(text).map(Zeroizing::new).map_err(|_| malformed())?;
+    if bytes.len() != KEYPAIR_LENGTH {
+        return Err(malformed());
+    }
+    Keypair::try_from(bytes.as_slice())
+        .map_err(|_| refuse("is damaged: its public half does not belong to its secret half"))
+}
