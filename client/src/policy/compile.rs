@@ -144,6 +144,9 @@ impl Compiler<'_> {
         let mut lanes: Vec<Scope> = Vec::new();
         for (index, lane) in self.doc.lanes.iter().enumerate() {
             let key = format!("lanes[{index}].name");
+            if lane.name.is_empty() {
+                return Err(self.error(&key, "A lane needs a name, such as name = \"payroll\"."));
+            }
             let name = self.at(&key, super::notes::check_name(&lane.name, MAX_LANE_NAME))?;
             if lanes.iter().any(|other| other.name == name) {
                 return Err(self.error(&key, format!("Two lanes are named {}.", quoted(name))));

@@ -29,6 +29,8 @@ mod prices;
 mod print;
 mod read;
 mod rules;
+#[cfg(test)]
+mod tests;
 mod values;
 mod zone;
 

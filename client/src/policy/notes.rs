@@ -46,7 +46,7 @@ pub(super) fn check_name(name: &str, max_bytes: usize) -> Result<&str> {
     let why = if name.is_empty() {
         "is empty".to_owned()
     } else if name.len() > max_bytes {
-        format!("is longer than {max_bytes} bytes")
+        format!("is longer than {max_bytes} bytes of UTF-8")
     } else if !name.chars().all(is_visible) {
         "has a control character or an invisible one".to_owned()
     } else {

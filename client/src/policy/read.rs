@@ -137,9 +137,27 @@ fn read_toml(text: &str, mut provenance: Provenance) -> Result<PolicyDoc> {
         PolicyDoc::deserialize(root.into_deserializer())
     });
     let doc = doc.map_err(|cause| {
-        provenance.error_on(cause.span().map(|span| line_at(span.start)), cause.message())
+        let line = cause.span().map(|span| line_at(span.start));
+        let source = line.and_then(|line| text.lines().nth(line - 1)).unwrap_or_default();
+        provenance.error_on(line, with_hint(cause.message(), source))
     })?;
     Ok(PolicyDoc { provenance, ..doc })
+}
+
+/// Adds the fix for the mistakes that TOML's syntax and pasted text invite.
+fn with_hint(message: &str, line: &str) -> String {
+    let top_level =
+        ["version", "timezone", "not_before", "not_after", "fee_top_up", "allow", "deny"];
+    let mut keys = top_level.iter().chain(&["allowlist_only", "outside_hours", "hours"]);
+    if keys.any(|key| message.starts_with(&format!("unknown field `{key}`"))) {
+        format!("{message}. This key belongs above the first [table].")
+    } else if message.ends_with("expected a sequence") {
+        format!("{message}. Write a list as [a, b], and a repeated table like [[hours]].")
+    } else if line.contains(['\u{a0}', '“', '”', '‘', '’']) {
+        format!("{message}. The line has a no-break space or a curly quote; retype it.")
+    } else {
+        message.to_owned()
+    }
 }
 
 fn prepare_table(table: &mut DeTable, path: &str, note: &mut impl FnMut(&str, usize)) {

@@ -24,13 +24,13 @@ fn is_top_up(bound: &Bound) -> bool {
 fn describe_bound(bound: Bound) -> String {
     let Some(Counter { counts, length }) = bound else { return "per-transaction cap".to_owned() };
     match (counts, length) {
-        (Cap::UNAPPROVED, _) => format!("approval threshold over {}", format_duration(length)),
-        (Cap::TOP_UPS, _) => format!("fee top-up allowance over {}", format_duration(length)),
+        (Cap::UNAPPROVED, _) => format!("{} approval threshold", format_duration(length)),
+        (Cap::TOP_UPS, _) => format!("{} fee top-up allowance", format_duration(length)),
         (_, DAY) => "daily cap".to_owned(),
         (_, WEEK) => "weekly cap".to_owned(),
         (_, MONTH) => "monthly cap".to_owned(),
         (_, LIFETIME) => "lifetime cap".to_owned(),
-        _ => format!("cap over {}", format_duration(length)),
+        _ => format!("{} cap", format_duration(length)),
     }
 }
 
@@ -120,7 +120,7 @@ impl Diff<'_> {
         let caps = bounds(Some(limit)).into_iter().filter(|(bound, _)| !is_top_up(bound));
         let caps: Vec<_> = caps
             .map(|(bound, max)| {
-                format!("{} {}", describe_bound(bound), format_amount(max, decimals))
+                format!("{} of {}", describe_bound(bound), format_amount(max, decimals))
             })
             .collect();
         let caps = if caps.is_empty() { "no cap of its own".into() } else { caps.join(", ") };
@@ -154,7 +154,7 @@ impl Diff<'_> {
 
     fn subject(&self, measure: Measure) -> String {
         match measure {
-            Measure::Rate => "Number of payments".to_owned(),
+            Measure::Rate => "Payment count".to_owned(),
             Measure::Usd => "USD".to_owned(),
             Measure::Asset(mint) => self.name_of(mint),
         }
