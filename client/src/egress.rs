@@ -141,3 +141,53 @@ impl fmt::Debug for Destination {
         formatter.debug_struct("Destination").finish_non_exhaustive()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn addresses(list: &str) -> impl Iterator<Item = IpAddr> {
+        list.split_whitespace().map(|address| address.parse().unwrap())
+    }
+
+    #[test]
+    fn special_addresses_are_not_public_however_they_are_wrapped() {
+        for address in addresses(
+            "0.0.0.0 10.0.0.1 100.64.0.0 100.127.255.255 127.0.0.1 169.254.0.1 172.16.0.0
+             172.31.255.255 192.0.0.1 192.0.2.1 192.168.0.1 198.19.0.1 203.0.113.1 224.0.0.1
+             255.255.255.255 :: ::1 ::10.0.0.1 ::ffff:10.0.0.1 64:ff9b::10.0.0.1 64:ff9b:1::1
+             2001::1 2001:db8::1 2002:a00:1::1 3fff::1 fc00::1 fe80::1 fec0::1 ff02::1",
+        ) {
+            assert!(!is_public(address), "{address}");
+        }
+    }
+
+    #[test]
+    fn the_neighbours_of_special_ranges_are_public() {
+        for address in addresses(
+            "11.0.0.0 100.63.255.255 100.128.0.0 172.15.255.255 172.32.0.0 198.20.0.0
+             223.255.255.255 ::ffff:11.0.0.1 64:ff9b::11.0.0.1 2001:200::1 2a00::1",
+        ) {
+            assert!(is_public(address), "{address}");
+        }
+    }
+
+    #[test]
+    fn plain_http_never_goes_to_a_public_address() {
+        let public = IpAddr::from([11, 0, 0, 1]);
+        assert!(admit(public, true, false).is_ok());
+        assert!(admit(public, false, true).is_err());
+    }
+
+    #[test]
+    fn a_private_url_needs_the_owners_word_in_any_spelling() {
+        for host in ["127.0.0.1", "127.1", "2130706433", "0x7f.0.0.1", "[::1]", "[::ffff:7f00:1]"] {
+            let url = format!("https://user:hush@{host}/hush");
+            let error = Destination::new(&url, false).unwrap_err().message;
+            assert!(error.contains("allow_private") && !error.contains("hush"), "{host}");
+            assert!(Destination::new(&url, true).is_ok());
+        }
+        assert!(Destination::new("http://localhost/", false).is_err());
+        assert!(Destination::new("file:///hook", true).is_err());
+    }
+}

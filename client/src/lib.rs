@@ -18,6 +18,9 @@ pub mod notice;
 #[cfg(feature = "runtime")]
 pub mod signer;
 
+#[cfg(all(test, feature = "runtime"))]
+mod mock_server;
+
 pub use anchor_lang::prelude::Pubkey;
 pub use error::{Error, ErrorCode, Result};
 pub use intent::{Check, Intent, IntentId, Outcome, Status};

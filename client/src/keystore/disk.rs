@@ -3,7 +3,7 @@
 use std::{
     fs::{self, DirBuilder, File, OpenOptions},
     io::{self, Write},
-    path::{Path, PathBuf},
+    path::Path,
 };
 
 /// Takes the writers' lock for `path` until the result is dropped, making its folder if need be.
@@ -47,6 +47,6 @@ fn private() -> OpenOptions {
     options
 }
 
-fn folder_of(path: &Path) -> PathBuf {
-    path.with_file_name(".")
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref())
 }

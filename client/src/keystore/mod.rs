@@ -7,6 +7,9 @@ mod disk;
 mod format;
 mod passphrase;
 
+#[cfg(test)]
+mod tests;
+
 pub use passphrase::Passphrase;
 
 use crate::{Error, ErrorCode, Pubkey, Result, signer::Signer};

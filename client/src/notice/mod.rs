@@ -8,6 +8,9 @@ mod notifier;
 mod settings;
 mod webhook;
 
+#[cfg(test)]
+mod tests;
+
 pub use approval::{Answer, ApprovalAsk, ApprovalChannel, ApprovalFacts, ChannelSigner};
 pub use approval_webhook::ApprovalWebhook;
 pub use notifier::{Channel, Console, Notifier};

@@ -42,7 +42,10 @@ impl Channel for Webhook {
             let pause = match self.endpoint.post(&id, &body).await {
                 Ok(_) => return Ok(()),
                 Err(Failure::Lasting(error)) => return Err(error),
-                Err(Failure::Passing(error, asked)) => asked.unwrap_or(pauses.next().ok_or(error)?),
+                Err(Failure::Passing(error, asked)) => {
+                    let planned = pauses.next().ok_or(error)?;
+                    asked.unwrap_or(planned)
+                }
             };
             tokio::time::sleep(pause.min(MAX_PAUSE)).await;
         }

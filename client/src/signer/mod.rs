@@ -5,6 +5,9 @@ mod ledger;
 mod remote;
 mod turnkey;
 
+#[cfg(test)]
+mod tests;
+
 pub use remote::Remote;
 pub use solana_keychain as keychain;
 
