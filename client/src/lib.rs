@@ -8,6 +8,8 @@ pub mod program;
 pub mod text;
 
 #[cfg(feature = "runtime")]
+pub mod audit;
+#[cfg(feature = "runtime")]
 pub mod egress;
 #[cfg(feature = "runtime")]
 pub mod journal;

@@ -11,6 +11,7 @@ mod checkpoint;
 pub mod contract;
 mod files;
 mod key;
+mod mark;
 mod open;
 mod record;
 mod repair;
@@ -28,14 +29,15 @@ pub use sql::SqlStore;
 pub use store::{BookState, Changes, Entry, Labels, Locked, Mac, Plan, Query, Store, Subject};
 pub use verify::Verified;
 
-pub(crate) use book::{Book, Found};
+pub(crate) use anchor::hex_bytes;
+pub(crate) use book::{Book, Found, body_of};
 pub(crate) use chain::Draft;
+pub(crate) use mark::Mark;
 
-use crate::text::as_text;
 use crate::{Error, ErrorCode, IntentId, Pubkey, Result, Status};
 use files::beside;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -47,7 +49,7 @@ pub const STORE_TIMEOUT: Duration = Duration::from_secs(15);
 /// The flag of a record that a rebuild made from the chain, which knows no memo or reason.
 pub const RESTORED: &str = "restored";
 
-pub(crate) const INTENT: &str = "intent";
+const INTENT: &str = "intent";
 const MARK: &str = "mark";
 
 /// The journals of any number of wallets. Clones share everything.
@@ -132,22 +134,6 @@ impl Journal {
         self.records(wallet, agent, Query { since, limit, ..Query::default() }).await
     }
 
-    /// Notes that `name` happened to an agent now.
-    pub async fn mark(&self, wallet: WalletId, agent: Pubkey, name: &str) -> Result<()> {
-        let mark = Mark { agent, name: name.into(), at: Timestamp::now() };
-        self.book(wallet).write(vec![mark.draft()?]).await.map(drop)
-    }
-
-    /// When `name` was last marked for an agent.
-    pub async fn marked_at(
-        &self,
-        wallet: WalletId,
-        agent: Pubkey,
-        name: &str,
-    ) -> Result<Option<Timestamp>> {
-        self.book(wallet).marked_at(agent, name).await
-    }
-
     /// Waits for writes under way, anchors each wallet at its head, and closes the store.
     pub async fn close(&self) {
         let books: Vec<_> = held(&self.books).values().cloned().collect();
@@ -201,30 +187,6 @@ impl Record {
         let signature = self.attempt.as_ref().map(|attempt| attempt.signature.clone());
         let (step, signature) = (Some(self.step.into()), signature.unwrap_or_default());
         Ok(Draft { step, signature, labels, ..Draft::new(intent_key(self.intent_id), self)? })
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-struct Mark {
-    #[serde(with = "as_text")]
-    agent: Pubkey,
-    name: String,
-    at: Timestamp,
-}
-
-impl Mark {
-    fn key(agent: Pubkey, name: &str) -> String {
-        format!("{MARK}/{agent}/{}", name.escape_default())
-    }
-
-    fn draft(&self) -> Result<Draft> {
-        Draft::new(Mark::key(self.agent, &self.name), self)
-    }
-}
-
-impl Book {
-    pub async fn marked_at(&self, agent: Pubkey, name: &str) -> Result<Option<Timestamp>> {
-        Ok(self.get::<Mark>(Mark::key(agent, name)).await?.map(|found| found.body.at))
     }
 }
 

@@ -15,6 +15,7 @@ use std::time::Duration;
 const ARCHIVE_TIMEOUT: Duration = Duration::from_secs(3600);
 /// After so many unreadable positions in a row, the rest of a broken file is given up.
 const UNREADABLE_RUN: u32 = 4096;
+const UNFINISHED: &str = "A rebuild of the journal has not finished";
 
 /// Lets one rebuild write to a stopped book. A later rebuild voids it.
 pub(super) struct Pass {
@@ -28,29 +29,23 @@ pub(crate) struct Repair {
     pub book: Arc<Book>,
     /// The name under which the old rows are kept.
     pub archive: String,
-    /// How many entries the book is known to have had.
-    pub had: u64,
-}
-
-/// What was copied back from one old book.
-#[derive(Default)]
-pub(crate) struct Salvaged {
-    /// Its authentic entries.
-    pub authentic: u64,
-    /// The last position in it that held one.
-    pub last: u64,
+    /// How many entries the old book had, if that is certain.
+    pub had: Option<u64>,
 }
 
 impl Journal {
     /// Stops the wallet's book and moves its rows to an archive.
     pub(crate) async fn begin_repair(&self, wallet: WalletId) -> Result<Repair> {
         let old = self.book(wallet);
-        let known = old.known_head().unwrap_or_default().max(old.head().await.unwrap_or_default());
-        let epoch = Timestamp::now().as_microsecond().max(known.epoch + 1);
-        let damage = format!(
-            "The journal's rebuild ({epoch}) has not finished. Wait for it, or run \
-             `bursar audit rebuild` again."
-        );
+        let (known, head) = (old.known_head().unwrap_or_default(), old.head().await.ok());
+        let before = old.ask(old.store().state(&old.name)).await?;
+        // What an unfinished rebuild wrote says nothing of the book before it.
+        let is_whole = before.is_some_and(|state| !state.damage.starts_with(UNFINISHED));
+        let had = head.filter(|head| is_whole && head.follows(&known).is_ok());
+        let last_epoch = known.max(head.unwrap_or_default()).epoch;
+        let epoch = Timestamp::now().as_microsecond().max(last_epoch + 1);
+        let damage =
+            format!("{UNFINISHED} ({epoch}). Wait for it, or run `bursar audit rebuild` again.");
         let archive = format!("{}{epoch}", old.archive_prefix());
         let state = BookState { key_id: self.shared.key_id.clone(), damage: damage.clone() };
         within(ARCHIVE_TIMEOUT, old.store().archive(&old.name, &archive, &state)).await?;
@@ -61,7 +56,7 @@ impl Journal {
         let book = Arc::new(Book { repair, ..Book::new(Arc::clone(&self.shared), wallet) });
         let began = Draft::new("rebuild".into(), &serde_json::json!({ "archive": archive }))?;
         book.write(vec![began]).await?;
-        Ok(Repair { book, archive, had: known.position })
+        Ok(Repair { book, archive, had: had.map(|head| head.position) })
     }
 }
 
@@ -69,12 +64,12 @@ impl Repair {
     /// Copies back the authentic records and marks of every old book of the wallet, oldest first.
     ///
     /// `other` is offered each other entry, and told whether its book is whole up to it. Returns
-    /// what came from the newest book that had anything.
+    /// how many entries were authentic in the newest book that had any.
     pub async fn salvage(
         &self,
         other: impl Fn(&Entry, bool) -> Result<Option<Draft>> + Sync,
-    ) -> Result<Salvaged> {
-        let (book, mut newest) = (&self.book, Salvaged::default());
+    ) -> Result<u64> {
+        let (book, mut newest) = (&self.book, 0);
         let mut sources: Vec<(&dyn Store, String)> = Vec::new();
         for wreck in &book.shared.wrecks {
             let mut names = book.ask(wreck.books(&book.archive_prefix())).await.unwrap_or_default();
@@ -87,7 +82,7 @@ impl Repair {
         sources.extend(names.into_iter().map(|name| (book.store(), name)));
         for (store, name) in sources {
             let salvaged = self.salvage_from(store, &name, &other).await?;
-            if salvaged.authentic > 0 {
+            if salvaged > 0 {
                 newest = salvaged;
             }
         }
@@ -99,8 +94,8 @@ impl Repair {
         store: &dyn Store,
         name: &str,
         other: &(impl Fn(&Entry, bool) -> Result<Option<Draft>> + Sync),
-    ) -> Result<Salvaged> {
-        let (book, mut salvaged) = (&self.book, Salvaged::default());
+    ) -> Result<u64> {
+        let (book, mut salvaged) = (&self.book, 0);
         let is_wreck = !std::ptr::addr_eq(store, book.store());
         let (mut after, mut limit, mut unreadable) = (0, BATCH_ENTRIES, 0);
         while unreadable < UNREADABLE_RUN {
@@ -118,11 +113,11 @@ impl Repair {
             let Some(last) = entries.iter().map(|entry| entry.position).max() else { break };
             let mut writes = Vec::new();
             for entry in entries.iter().filter(|entry| book.authentic(entry).is_ok()) {
-                (salvaged.authentic, salvaged.last) = (salvaged.authentic + 1, entry.position);
+                salvaged += 1;
                 let draft = match entry.subject.split('/').next() {
                     Some(INTENT) => Some(body_of::<Record>(entry)?.draft()?),
                     Some(MARK) => Some(body_of::<Mark>(entry)?.draft()?),
-                    _ => other(entry, salvaged.authentic == entry.position)?,
+                    _ => other(entry, salvaged == entry.position)?,
                 };
                 writes.extend(draft.map(|draft| vec![draft]));
             }

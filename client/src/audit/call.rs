@@ -1,0 +1,132 @@
+//! The event of one call of the program, worked out from its data and accounts alone.
+//!
+//! The numbers are places in the account lists of `bursar::accounts`.
+
+use crate::Pubkey;
+use anchor_lang::{AnchorDeserialize, Discriminator};
+use bursar::event::{Entry, EventKind::*};
+use bursar::instruction as ix;
+use bursar::token::SOL_MINT;
+
+/// One call of the program that succeeded.
+pub(super) struct Call {
+    pub program: Pubkey,
+    pub accounts: Vec<Pubkey>,
+    pub data: Vec<u8>,
+}
+
+impl Call {
+    /// The entry that the call added to `vault`'s chain, if any.
+    pub fn entry(&self, vault: &Pubkey) -> Option<Entry> {
+        if let Some(ix::OpenWallet { intent_id, .. }) = self.args() {
+            let (agent, party) = (self.at(1)?, self.at(5)?);
+            if party == *vault {
+                let (agent, party, detail) = (self.at(6)?, self.at(3)?, self.at(2)?);
+                return Some(Entry { agent, party, detail, ..Entry::of(Created) });
+            }
+            let opened = Entry { agent, party, intent_id, ..Entry::of(WalletOpened) };
+            return (self.at(0)? == *vault).then_some(opened);
+        }
+        let (place, entry) = (self.by_agent().map(|entry| (0, entry)))
+            .or_else(|| self.by_role().map(|entry| (1, entry)))
+            .or_else(|| self.with_payer().map(|entry| (2, entry)))?;
+        (self.at(place)? == *vault).then_some(entry)
+    }
+
+    /// The approval request that the call opened, paid or rejected.
+    pub fn request(&self, entry: &Entry) -> Option<Pubkey> {
+        match super::event::kind_of(entry).ok()? {
+            Requested => self.at(5),
+            Rejected => self.at(2),
+            Paid if entry.approved != 0 => self.optional(7),
+            _ => None,
+        }
+    }
+
+    /// The instructions whose first account is the vault.
+    fn by_agent(&self) -> Option<Entry> {
+        let agent = self.at(1)?;
+        let paid = |args: bursar::TransferArgs, detail| {
+            let bursar::TransferArgs { amount, intent_id, lane, approval } = args;
+            let (party, approved) = (self.at(4)?, approval.is_some().into());
+            Some(Entry {
+                amount,
+                agent,
+                party,
+                detail,
+                intent_id,
+                lane,
+                approved,
+                ..Entry::of(Paid)
+            })
+        };
+        if let Some(ix::TransferSol { args }) = self.args() {
+            paid(args, SOL_MINT)
+        } else if let Some(ix::TransferToken { args }) = self.args() {
+            paid(args, self.at(8)?)
+        } else if let Some(ix::TopUp { amount, intent_id }) = self.args() {
+            let (party, detail) = (self.at(3)?, SOL_MINT);
+            Some(Entry { amount, agent, party, detail, intent_id, ..Entry::of(ToppedUp) })
+        } else {
+            let bursar::RequestArgs {
+                intent_id, recipient: party, mint: detail, amount, lane, ..
+            } = self.args::<ix::RequestApproval>()?.args;
+            Some(Entry { amount, agent, party, detail, intent_id, lane, ..Entry::of(Requested) })
+        }
+    }
+
+    /// Those whose signer comes first, and then the vault.
+    fn by_role(&self) -> Option<Entry> {
+        let (signer, agent) = (self.at(0)?, self.optional(2).unwrap_or_default());
+        Some(if let Some(ix::CommitPolicy { hash, .. }) = self.args() {
+            Entry { agent, detail: hash.into(), ..Entry::of(PolicyCommitted) }
+        } else if let Some(ix::RotateAgent { key }) = self.args() {
+            Entry { agent, party: key, ..Entry::of(AgentRotated) }
+        } else if let Some(ix::RemoveAgent) = self.args() {
+            Entry { agent, ..Entry::of(AgentRemoved) }
+        } else if let Some(ix::Freeze) = self.args() {
+            Entry { agent, party: signer, ..Entry::of(Frozen) }
+        } else if let Some(ix::Unfreeze { .. }) = self.args() {
+            Entry { agent, ..Entry::of(Unfrozen) }
+        } else if let Some(ix::WithdrawSol { amount }) = self.args() {
+            Entry { amount, party: self.at(2)?, detail: SOL_MINT, ..Entry::of(Withdrawn) }
+        } else if let Some(ix::WithdrawToken { amount }) = self.args() {
+            Entry { amount, party: self.at(4)?, detail: self.at(2)?, ..Entry::of(Withdrawn) }
+        } else if let Some(ix::CloseTokenAccount) = self.args() {
+            Entry { party: self.at(3)?, detail: self.at(2)?, ..Entry::of(TokenAccountClosed) }
+        } else if let Some(ix::CloseVault) = self.args() {
+            Entry { party: self.at(2)?, ..Entry::of(Closed) }
+        } else if let Some(ix::RejectRequest) = self.args() {
+            Entry { party: signer, detail: self.at(2)?, ..Entry::of(Rejected) }
+        } else if let Some(ix::SetRole { role, key, .. }) = self.args() {
+            Entry { amount: role as u64, party: key, ..Entry::of(RoleSet) }
+        } else if let Some(ix::AcceptOwnership { .. }) = self.args() {
+            Entry { party: signer, ..Entry::of(OwnerChanged) }
+        } else {
+            let ix::SetWalletQuota { enabled, max_wallets, .. } = self.args()?;
+            Entry { amount: max_wallets.into(), approved: enabled.into(), ..Entry::of(QuotaSet) }
+        })
+    }
+
+    /// Those with an owner and a payer before the vault.
+    fn with_payer(&self) -> Option<Entry> {
+        let (kind, new) = match self.args() {
+            Some(ix::CreateVault { args }) => (Created, args.agent),
+            None => (AgentAdded, self.args::<ix::AddAgent>()?.agent),
+        };
+        Some(Entry { agent: self.at(3)?, party: new.key, detail: self.at(4)?, ..Entry::of(kind) })
+    }
+
+    /// Like Anchor, this ignores bytes after the arguments.
+    fn args<T: Discriminator + AnchorDeserialize>(&self) -> Option<T> {
+        T::deserialize(&mut self.data.strip_prefix(T::DISCRIMINATOR)?).ok()
+    }
+
+    fn at(&self, place: usize) -> Option<Pubkey> {
+        self.accounts.get(place).copied()
+    }
+
+    fn optional(&self, place: usize) -> Option<Pubkey> {
+        self.at(place).filter(|account| *account != self.program)
+    }
+}

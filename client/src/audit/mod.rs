@@ -1,0 +1,30 @@
+//! The mirror: a vault's events, checked against its on-chain hash and against the journal.
+
+mod call;
+mod event;
+mod history;
+mod judge;
+mod link;
+mod mirror;
+mod node;
+mod rebuild;
+mod spreadsheet;
+mod sync;
+mod transaction;
+mod verify;
+
+pub use event::ChainEvent;
+pub use history::{Filter, MAX_PAGE_ROWS, Page, Row, describe, history};
+pub use judge::{WRITER, mark_writer};
+pub use mirror::{Mirrored, Origin, mirrored};
+pub use node::events_after;
+pub use rebuild::{Rebuilt, rebuild};
+pub use spreadsheet::{append_csv, write_csv};
+pub use sync::{MAX_LISTED_UNKNOWN, Synced, sync};
+pub use transaction::{Sighting, events_in};
+pub use verify::{Report, verify};
+
+/// A client's error can quote its URL, which can hold a key.
+fn node_failed(_: solana_rpc_client_api::client_error::Error) -> crate::Error {
+    crate::Error::chain("The node did not answer.")
+}
