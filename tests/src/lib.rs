@@ -1,1 +1,4 @@
+//! What Bursar's test suites and benchmarks share.
 
+pub mod svm;
+pub mod units;

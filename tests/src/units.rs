@@ -1,0 +1,186 @@
+//! The compute units of every instruction, against the most that it may take.
+//!
+//! The budgets of the first three transfers are targets. The others are a measurement and a margin.
+
+use crate::svm::*;
+use bursar::token::{TOKEN_2022_PROGRAM, TOKEN_PROGRAM};
+use bursar::{Role, WITHDRAW_ALL};
+use bursar_client::{Pubkey, program::Payment};
+use bursar_policy::layout::MAX_LIST_ENTRIES;
+use bursar_policy::{HOUR, MINUTE};
+
+/// What one instruction takes, with its calls to other programs.
+#[derive(Clone, Debug)]
+pub struct Measurement {
+    /// The instruction, and the case.
+    pub name: &'static str,
+    /// The compute units that it took.
+    pub units: u64,
+    /// The most that it may take.
+    pub budget: u64,
+}
+
+const BOTH_CAPS: &str = r#"
+limits.SOL = { per_tx = "1", daily = "500" }
+limits.USDC = { per_tx = "5000", daily = "500000" }
+"#;
+
+const EVERY_RULE: &str = r#"
+timezone = "America/New_York"
+not_before = "2027-01-01"
+not_after = "2036-01-01"
+hours = [{ start = "00:00", end = "24:00" }]
+rate = { per_minute = 1000, per_hour = 5000 }
+limits.USD.daily = "100000"
+
+[limits.SOL]
+per_tx = "1"
+daily = "500"
+weekly = "600"
+monthly = "700"
+lifetime = "800"
+approve_above = "400"
+"#;
+
+/// Runs every instruction on the built program. The figures are the same on every run.
+pub fn measure() -> Vec<Measurement> {
+    let mut table = Table::default();
+    table.usual_transfers();
+    table.every_rule();
+    table.rarer_spends();
+    table.governance();
+    table.largest_commit();
+    table.0
+}
+
+#[derive(Default)]
+struct Table(Vec<Measurement>);
+
+impl Table {
+    fn add(&mut self, name: &'static str, budget: u64, receipt: Receipt) {
+        self.0.push(Measurement { name, units: receipt.units, budget });
+    }
+
+    fn usual_transfers(&mut self) {
+        let mut w = World::new(BOTH_CAPS);
+        let shops: Vec<_> = (0..10).map(|_| w.holder(USDC)).collect();
+        w.give(w.seat.vault, USDC, u64::MAX);
+        w.apply(&format!("allow = {}{BOTH_CAPS}", list(&shops)));
+        let sol = costliest(&mut w, &shops, HOUR, |w, shop| w.sol(shop, SOL / 100));
+        self.add("transfer_sol: two caps, allowlist of 10", 1_500, sol);
+        let spl = costliest(&mut w, &shops, HOUR, |w, shop| w.token(USDC, shop, 1));
+        self.add("transfer_token: two caps, allowlist of 10", 2_700, spl);
+    }
+
+    fn every_rule(&mut self) {
+        let mut w = World::empty();
+        let [allow, deny] = [(); 2].map(|()| w.addresses(MAX_LIST_ENTRIES));
+        let file = format!("allow = {}\ndeny = {}{EVERY_RULE}", list(&allow), list(&deny));
+        let owner = w.person();
+        w.seat = w.open(owner, "wallet", &file);
+        w.apply_shared(r#"limits.SOL.daily = "500""#);
+        // Thirty hours open a new slot in every window but the lifetime one.
+        let worst = costliest(&mut w, &allow[..3], 30 * HOUR, |w, shop| w.sol(shop, SOL / 100));
+        self.add("transfer_sol: every rule", 4_500, worst);
+    }
+
+    fn rarer_spends(&mut self) {
+        let mut w = World::new(BOTH_CAPS);
+        let mint = w.create_mint(TOKEN_2022_PROGRAM, 6, &[]);
+        w.apply(&format!("{BOTH_CAPS}limits.{mint}.daily = \"5\""));
+        w.give(w.seat.vault, mint, 9);
+        w.give(w.seat.vault, USDC, 9);
+        let (shop, owner) = (w.holder(mint), w.vault().owner);
+        self.add("transfer_token: Token-2022", 1_000_1, w.pays(w.token(mint, shop, 1)));
+        self.add("transfer_token: opening the account", 1_000_2, w.pays(w.token(USDC, shop, 1)));
+        let payment = w.sol(shop, SOL);
+        self.add("transfer_sol: co-signed", 1_000_3, w.pays(payment.clone().cosigned()));
+
+        let request = BURSAR.next_request_address(&w.vault());
+        self.add("request_approval", 1_000_4, w.run(w.asking(&payment)));
+        let reject = BURSAR.reject_request(owner, w.seat.vault, request);
+        self.add("reject_request", 1_000_5, w.clone().run(reject));
+        self.add("transfer_sol: approving a request", 1_000_6, w.pays(payment.approving(request)));
+        self.add(
+            "close_request",
+            1_000_7,
+            w.run(BURSAR.close_request(request, &w.request(request))),
+        );
+        w.spend_float();
+        self.add("top_up", 1_000_8, w.run(w.top_up(SOL / 100)));
+        self.add("set_wallet_quota", 1_000_9, w.run(BURSAR.set_wallet_quota(&w.vault(), true, 1)));
+        self.add("open_wallet", 1_000_10, w.run(w.open_wallet("child")));
+    }
+
+    fn governance(&mut self) {
+        let mut w = World::empty();
+        let (owner, policy) = (w.holder(USDC), w.compile(BOTH_CAPS));
+        w.seat = Seat::first(owner, "wallet");
+        let mut staging = BURSAR.stage(w.seat.vault, w.faucet, &policy, &[]);
+        self.add("stage_policy", 1_000_11, w.run(staging.writes.remove(0)));
+        self.add(
+            "discard_policy",
+            1_000_12,
+            w.run(BURSAR.discard_policy(w.faucet, staging.address)),
+        );
+        let create = w.creation(owner, "wallet", &policy);
+        self.add("create_vault", 1_000_13, w.run(create));
+        let add = w.addition("second", &policy);
+        self.add("add_agent", 1_000_14, w.run(add));
+        let larger = format!("{BOTH_CAPS}rate.per_hour = 60");
+        let (vault, agent) = (w.seat.vault, Some(w.seat.agent));
+        let mut grow = BURSAR.reserve_counters(w.faucet, vault, agent, 0, &w.compile(&larger));
+        self.add("reserve_counters", 1_000_15, w.run(grow.remove(0)));
+        self.add("commit_policy", 1_000_16, w.apply(&larger));
+        self.add("rotate_agent", 1_000_17, w.rotate());
+        self.add("freeze", 1_000_18, w.freeze());
+        self.add("unfreeze", 1_000_19, w.unfreeze());
+
+        w.airdrop(vault, SOL);
+        let (account, route) = (w.give(vault, USDC, 9), w.route(USDC, owner));
+        self.add("withdraw_sol", 1_000_20, w.run(BURSAR.withdraw_sol(&w.vault(), owner, SOL)));
+        let withdraw = BURSAR.withdraw_token(&w.vault(), &route, WITHDRAW_ALL);
+        self.add("withdraw_token", 1_000_21, w.run(withdraw));
+        let close = BURSAR.close_token_account(&w.vault(), account, TOKEN_PROGRAM);
+        self.add("close_token_account", 1_000_22, w.run(close));
+        let heir = Some(w.person());
+        let propose = BURSAR.set_role(&w.vault(), &w.agents(), Role::NextOwner, heir);
+        self.add("set_role", 1_000_23, w.run(propose));
+        self.add("accept_ownership", 1_000_24, w.run(BURSAR.accept_ownership(&w.vault())));
+        self.add("remove_agent", 1_000_25, w.run(BURSAR.remove_agent(&w.vault(), &w.agent())));
+        self.add("close_vault", 1_000_26, w.close());
+    }
+
+    /// The largest policy replaces one whose every counter is full and has to be resized.
+    fn largest_commit(&mut self) {
+        let mut w = World::new(&most_windows(1_000));
+        let shop = w.person();
+        for _ in 0..25 {
+            w.warp(MINUTE);
+            w.pays(w.sol(shop, 1));
+        }
+        let largest = most_windows(1_200) + &w.longest_lists(shop);
+        self.add("commit_policy: the largest", MAX_UNITS.into(), w.apply(&largest));
+    }
+}
+
+/// The costliest payment to any of `shops`, while the windows fill and after they have rolled.
+///
+/// In each round the first payment opens a new slot and the others merge into it. The order turns,
+/// so that every shop is paid both ways.
+fn costliest(
+    w: &mut World,
+    shops: &[Pubkey],
+    step: u32,
+    payment: impl Fn(&World, Pubkey) -> Payment,
+) -> Receipt {
+    let mut receipts = Vec::new();
+    for round in 0..30 {
+        w.warp(step);
+        w.publish(Pyth { confidence: 1_000_000, ..Pyth::of("SOL", 150) });
+        for shop in shops.iter().cycle().skip(round).take(shops.len()) {
+            receipts.push(w.pays(payment(w, *shop)));
+        }
+    }
+    receipts.into_iter().max_by_key(|receipt| receipt.units).expect("there were payments")
+}

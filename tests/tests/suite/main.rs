@@ -1,0 +1,3 @@
+//! Every integration test, in one binary because each takes long to link.
+
+mod program;
