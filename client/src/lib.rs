@@ -5,6 +5,7 @@ mod intent;
 pub mod known;
 pub mod policy;
 pub mod program;
+mod standing;
 pub mod text;
 
 #[cfg(feature = "runtime")]
@@ -26,3 +27,4 @@ mod mock_server;
 pub use anchor_lang::prelude::Pubkey;
 pub use error::{Error, ErrorCode, Result};
 pub use intent::{Check, Intent, IntentId, Outcome, Status};
+pub use standing::{Budget, Standing, Usage, Verdict};
