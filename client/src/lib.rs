@@ -1,4 +1,7 @@
 //! Policy files, instructions and payments for Bursar vaults.
+//!
+//! Without the default `runtime` feature it only builds instructions, compiles policies and judges
+//! spends. With it, a [`Client`] plans and submits the owner's operations, and an [`Agent`] pays.
 
 mod error;
 mod intent;
@@ -8,8 +11,19 @@ pub mod program;
 mod standing;
 pub mod text;
 
+pub use anchor_lang::prelude::Pubkey;
+pub use error::{Error, ErrorCode, Result};
+pub use intent::{Check, Intent, IntentId, Outcome, Status};
+pub use standing::{Budget, Standing, Usage, Verdict};
+
+#[cfg(feature = "runtime")]
+pub mod agent;
+#[cfg(feature = "runtime")]
+mod attachment;
 #[cfg(feature = "runtime")]
 pub mod audit;
+#[cfg(feature = "runtime")]
+mod client;
 #[cfg(feature = "runtime")]
 pub mod egress;
 #[cfg(feature = "runtime")]
@@ -19,12 +33,33 @@ pub mod keystore;
 #[cfg(feature = "runtime")]
 pub mod notice;
 #[cfg(feature = "runtime")]
+pub mod owner;
+#[cfg(feature = "runtime")]
+pub mod rpc;
+#[cfg(feature = "runtime")]
+pub mod settings;
+#[cfg(feature = "runtime")]
 pub mod signer;
+#[cfg(feature = "runtime")]
+mod snapshot;
+#[cfg(feature = "runtime")]
+mod submit;
+#[cfg(feature = "runtime")]
+pub mod tokens;
+#[cfg(feature = "runtime")]
+mod wallets;
+#[cfg(feature = "runtime")]
+mod watch;
 
 #[cfg(all(test, feature = "runtime"))]
 mod mock_server;
 
-pub use anchor_lang::prelude::Pubkey;
-pub use error::{Error, ErrorCode, Result};
-pub use intent::{Check, Intent, IntentId, Outcome, Status};
-pub use standing::{Budget, Standing, Usage, Verdict};
+#[cfg(feature = "runtime")]
+pub use {
+    agent::Agent,
+    attachment::Attachment,
+    client::{Client, Connection, DEFAULT_LOCAL_PORT},
+    settings::Settings,
+    submit::{Plan, Receipt, Unsigned, UnsignedTransaction},
+    wallets::{Holder, Wallet},
+};

@@ -63,6 +63,15 @@ pub fn parse_duration(text: &str) -> Result<Seconds> {
     })
 }
 
+/// Serde's view of [`parse_duration`].
+pub fn deserialize_duration<'de, D: serde::Deserializer<'de>>(
+    from: D,
+) -> Result<std::time::Duration, D::Error> {
+    let text = <String as serde::Deserialize>::deserialize(from)?;
+    let seconds = parse_duration(&text).map_err(serde::de::Error::custom)?;
+    Ok(std::time::Duration::from_secs(seconds.into()))
+}
+
 /// Writes a length of time in the largest unit that divides it, as [`parse_duration`] reads it.
 pub fn format_duration(seconds: Seconds) -> String {
     let units = [(WEEK, 'w'), (DAY, 'd'), (HOUR, 'h'), (MINUTE, 'm')];

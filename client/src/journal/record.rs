@@ -31,6 +31,9 @@ pub struct Record {
     pub status: Status,
     /// What was asked for. Absent if the arguments could not be understood.
     pub action: Option<Action>,
+    /// The action in words, such as `1 SOL to …`.
+    #[serde(default)]
+    pub description: String,
     /// What happened, in a sentence.
     pub summary: String,
     /// Why it was denied or failed.
@@ -125,6 +128,7 @@ impl Record {
             at: jiff::Timestamp::now(),
             status,
             action: None,
+            description: String::new(),
             summary: String::new(),
             error: None,
             reason: None,

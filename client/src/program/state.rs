@@ -41,6 +41,12 @@ impl VaultState {
         self.spendable(self.lamports)
     }
 
+    /// The vault as it will be one revision on, for a second change in the same transaction.
+    pub fn revised(mut self) -> Self {
+        self.stored.revision.number = self.stored.revision.number.saturating_add(1);
+        self
+    }
+
     /// The address of its shared policy, if it has one.
     pub fn shared_policy(&self) -> Option<Pubkey> {
         unless_zero(self.stored.shared_policy)

@@ -1,0 +1,90 @@
+//! Keeping enough SOL on the agent's key for network fees.
+
+use super::Agent;
+use super::execute::{Job, Prepared};
+use super::order::Quote;
+use crate::journal::{Action, Record};
+use crate::tokens::Token;
+use crate::{Error, IntentId, Result, Standing, Status};
+use bursar::spend::sol_spend;
+use bursar::state::FEE_FLOAT;
+use bursar::token::SOL_MINT;
+use bursar_policy::Purpose;
+
+/// The float is refilled while it can still pay this many fees: its own refill's, those of the
+/// payments in flight, and a freeze's.
+const FEES_IN_HAND: u64 = 20;
+
+struct Refill(u64);
+
+impl Agent {
+    /// Refills the float if it is too low to front `rent`, leaving `reserved` lamports in the vault.
+    ///
+    /// Returns whether it tried. A refill that fails shows in the payment's own simulation.
+    pub(super) async fn keep_float(&self, quote: &Quote, rent: u64, reserved: u64) -> bool {
+        let (client, key) = (self.client(), quote.standing.agent.key);
+        let fees = client.max_fee(1).saturating_mul(FEES_IN_HAND);
+        let low = fees
+            .saturating_add(quote.snapshot.rent.minimum_balance(0))
+            .saturating_add(rent)
+            .min(FEE_FLOAT);
+        if quote.snapshot.lamports(&key) >= low {
+            return false;
+        }
+        let _turn = self.0.refilling.lock().await;
+        let refill = async {
+            let (standing, float) = self.float_standing().await?;
+            let lamports =
+                if float < low { self.refill_amount(&standing, float, reserved) } else { 0 };
+            if lamports > client.max_fee(1) {
+                let mut record = self.first_record(IntentId::random());
+                record.action = Some(Action::TopUp { lamports });
+                record.description =
+                    format!("{} to the agent's key, for network fees", Token::sol().show(lamports));
+                let outcome = Box::pin(self.execute(record, &Refill(lamports))).await?;
+                outcome
+                    .error
+                    .filter(|_| outcome.status != Status::Confirmed)
+                    .map_or(Ok(()), Err)?;
+            }
+            Ok::<_, Error>(())
+        };
+        refill.await.unwrap_or_else(|error| tracing::warn!(%error, "cannot refill the fee float"));
+        true
+    }
+
+    /// The most that the policy and the vault let a float of `float` be refilled by.
+    pub(super) fn refill_amount(&self, standing: &Standing, float: u64, reserved: u64) -> u64 {
+        let wanted =
+            FEE_FLOAT.saturating_sub(float).min(standing.vault.balance().saturating_sub(reserved));
+        standing.most(&sol_spend(Purpose::TopUp, wanted))
+    }
+
+    /// The agent's standing with SOL's price, and its float.
+    pub(super) async fn float_standing(&self) -> Result<(Standing, u64)> {
+        let (client, attachment) = (self.client(), self.attachment());
+        let (standing, _) = client
+            .standing_with(attachment.wallet.vault, attachment.agent, &[SOL_MINT], &[])
+            .await?;
+        let key = self.adopt(&standing)?.agent.key;
+        Ok((standing, client.rpc.account(key).await?.map_or(0, |account| account.lamports)))
+    }
+}
+
+impl Job for Refill {
+    async fn prepare<'a>(&self, agent: &'a Agent, record: &mut Record) -> Result<Prepared<'a>> {
+        let (client, vault) = (agent.client(), [record.wallet.vault]);
+        let ((standing, _), terms) =
+            tokio::try_join!(agent.float_standing(), client.terms(&vault))?;
+        record.policy_hash = Some(hex::encode(standing.policy.hash()));
+        let prices = standing.price_accounts(&[SOL_MINT]);
+        let top_up = client.program.top_up(
+            &standing.vault,
+            &standing.agent,
+            self.0,
+            record.intent_id.0,
+            &prices,
+        );
+        Ok(Prepared { instructions: vec![top_up], ..Prepared::new(standing, terms) })
+    }
+}

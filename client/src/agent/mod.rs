@@ -1,0 +1,124 @@
+//! An agent's side: payments that happen at most once, and what became of them.
+//!
+//! Every spend takes the same road. It is checked on the host (`pay`), simulated and signed, and
+//! journaled before it is broadcast (`execute`), then followed to its end (`settle`, `request`).
+
+mod behaviour;
+mod execute;
+mod float;
+mod health;
+mod keyring;
+mod open;
+mod order;
+mod pay;
+mod report;
+mod request;
+mod roster;
+mod settle;
+
+pub use behaviour::{BehaviourRule, BehaviourSettings, Breaker, Response, Trigger};
+pub use health::{AgentHealth, Health};
+pub use keyring::Keyring;
+pub(crate) use order::{Order, memo_instruction};
+pub use roster::Roster;
+
+use crate::journal::{Journal, Record};
+use crate::tokens::Token;
+use crate::{
+    Attachment, Client, Error, ErrorCode, IntentId, Plan, Pubkey, Receipt, Result, Standing, Status,
+};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use tokio::sync::OnceCell;
+
+/// One agent of one wallet. Clones share it, and any number of its calls may run at once.
+#[derive(Clone)]
+pub struct Agent(Arc<State>);
+
+struct State {
+    client: Client,
+    attachment: Attachment,
+    keyring: Arc<Keyring>,
+    journal_checked: OnceCell<()>,
+    marked_as_writer: OnceCell<()>,
+    hints: Mutex<Hints>,
+    /// Held while refilling the float, so that concurrent payments refill it once.
+    refilling: tokio::sync::Mutex<()>,
+    /// Held while opening a request, since two made at once would want the same address.
+    requesting: tokio::sync::Mutex<()>,
+}
+
+/// What earlier calls have learnt. It only says what to read, so it cannot make a verdict stale.
+#[derive(Default)]
+struct Hints {
+    standing: Option<Arc<Standing>>,
+    tokens: HashMap<Pubkey, Token>,
+}
+
+impl Agent {
+    /// The agent that `attachment` names, signing with a key from `keyring`.
+    pub fn new(client: Client, attachment: Attachment, keyring: Arc<Keyring>) -> Agent {
+        Agent(Arc::new(State {
+            client,
+            attachment,
+            keyring,
+            journal_checked: OnceCell::new(),
+            marked_as_writer: OnceCell::new(),
+            hints: Mutex::default(),
+            refilling: Default::default(),
+            requesting: Default::default(),
+        }))
+    }
+
+    /// Which agent of which wallet this is.
+    pub fn attachment(&self) -> &Attachment {
+        &self.0.attachment
+    }
+
+    /// Its connection.
+    pub fn client(&self) -> &Client {
+        &self.0.client
+    }
+
+    /// Its policies and counters as they are now.
+    pub async fn standing(&self) -> Result<Standing> {
+        let Attachment { wallet, agent, .. } = *self.attachment();
+        self.adopt(&self.client().standing(wallet.vault, agent).await?).map(Arc::unwrap_or_clone)
+    }
+
+    /// Freezes this agent on chain. Only the owner can undo it.
+    pub async fn freeze(&self) -> Result<Receipt> {
+        let Standing { vault, agent, .. } = self.standing().await?;
+        let freeze = self.client().program.freeze(agent.key, vault.address, Some(agent.address));
+        let signer = self.0.keyring.signer(&agent.key).await?;
+        self.client().submit(&Plan::new(agent.key, vec![freeze]), &[&*signer]).await
+    }
+
+    /// Keeps a fresh reading as a hint, unless it is of a later vault at the same address.
+    fn adopt(&self, standing: &Standing) -> Result<Arc<Standing>> {
+        let Attachment { wallet, label, .. } = self.attachment();
+        if standing.vault.revision.generation != wallet.generation {
+            let fix = format!(
+                "{label} has been closed and made again. Run `bursar attach {}` to use the new one.",
+                wallet.vault
+            );
+            return Err(Error::new(ErrorCode::NotFound, fix));
+        }
+        Ok(self.hints().standing.insert(Arc::new(standing.clone())).clone())
+    }
+
+    fn hints(&self) -> MutexGuard<'_, Hints> {
+        self.0.hints.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The journal, which is verified before this process first relies on it.
+    async fn journal(&self) -> Result<&Journal> {
+        let journal = self.client().journal().await?;
+        self.0.journal_checked.get_or_try_init(|| journal.check(self.attachment().wallet)).await?;
+        Ok(journal)
+    }
+
+    fn first_record(&self, intent_id: IntentId) -> Record {
+        Record::new(self.attachment().wallet, self.attachment().agent, intent_id, Status::Pending)
+    }
+}

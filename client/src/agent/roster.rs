@@ -1,0 +1,138 @@
+use super::{Agent, Keyring};
+use crate::{Attachment, Client, Intent, Outcome, Pubkey, Result, Status};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+use tokio::sync::RwLock;
+
+/// How long a shutdown waits for what is in flight.
+const DRAIN: Duration = Duration::from_secs(30);
+/// How many more times a `pending` payment is followed after its caller has been answered.
+const FOLLOW_UPS: usize = 5;
+
+/// The agents that a long-running process serves, and the work that they have in flight.
+#[derive(Clone)]
+pub struct Roster {
+    client: Client,
+    keyring: Arc<Keyring>,
+    only: Arc<[String]>,
+    agents: Arc<Mutex<HashMap<Pubkey, Agent>>>,
+    /// Each piece of work holds it shared, so holding it alone means that none is left.
+    in_flight: Arc<RwLock<()>>,
+}
+
+impl Roster {
+    /// The wallets attached on this machine or, if `only` names any, just those.
+    pub fn new(client: Client, keyring: Arc<Keyring>, only: Vec<String>) -> Roster {
+        Roster {
+            client,
+            keyring,
+            only: only.into(),
+            agents: Arc::default(),
+            in_flight: Arc::default(),
+        }
+    }
+
+    /// Its connection.
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
+    /// Every agent. Attachments are read each time, so a new wallet needs no restart.
+    pub fn all(&self) -> Result<Vec<Agent>> {
+        Ok(self.attachments()?.iter().map(|attachment| self.agent_for(attachment)).collect())
+    }
+
+    /// The agent that `name`, a `WALLET` or `WALLET/AGENT`, means or, with no name, the only one.
+    pub fn agent(&self, name: Option<&str>) -> Result<Agent> {
+        Ok(self.agent_for(Attachment::pick(&self.attachments()?, name)?))
+    }
+
+    /// Follows, in the background, whatever an earlier process left in flight, and unlocks the keys.
+    pub async fn resume(&self) -> Result<()> {
+        for agent in self.all()? {
+            let (keyring, work) = (self.keyring.clone(), self.in_flight.clone().read_owned().await);
+            tokio::spawn(async move {
+                agent
+                    .resume()
+                    .await
+                    .map(drop)
+                    .unwrap_or_else(|error| tracing::warn!(%error, "cannot resume"));
+                drop(work);
+                if let Ok(standing) = agent.standing().await {
+                    keyring.signer(&standing.agent.key).await.ok();
+                }
+            });
+        }
+        Ok(())
+    }
+
+    /// [`Agent::send`] in a task of its own, so that a caller who gives up does not cut it short.
+    /// What is left `pending` is followed further, and a waiting request goes to the approval channel.
+    pub async fn send(&self, agent: Agent, intent: Intent) -> Result<Outcome> {
+        let (reply, answer) = tokio::sync::oneshot::channel();
+        let channel = self.client.settings.notices.approval_channel()?;
+        let work = self.in_flight.clone().read_owned().await;
+        tokio::spawn(async move {
+            let result = agent.send(&intent).await;
+            let sent = result.as_ref().ok().map(|outcome| (outcome.status, outcome.intent_id));
+            reply.send(result).ok();
+            match (sent, channel) {
+                (Some((Status::Pending, id)), _) => {
+                    for _ in 0..FOLLOW_UPS {
+                        if !agent.follow_up(id).await {
+                            break;
+                        }
+                    }
+                }
+                (Some((Status::AwaitingApproval, id)), Some(channel)) => {
+                    // A person may take hours, and a shutdown does not wait for that.
+                    drop(work);
+                    agent
+                        .seek_approval(id, channel)
+                        .await
+                        .map(drop)
+                        .unwrap_or_else(|error| tracing::warn!(%error, "no approval"));
+                }
+                _ => {}
+            }
+        });
+        answer.await.map_err(|_| crate::Error::chain("The payment was cut short. Ask for its status, or send it again with the same idempotency key."))?
+    }
+
+    /// Waits up to 30 seconds for the work in flight and its notices. Returns whether all ended.
+    pub async fn drain(&self) -> bool {
+        let deadline = tokio::time::Instant::now() + DRAIN;
+        let is_idle = tokio::time::timeout_at(deadline, self.in_flight.write()).await.is_ok();
+        self.client
+            .notifier
+            .flush(deadline.saturating_duration_since(tokio::time::Instant::now()))
+            .await
+            && is_idle
+    }
+
+    fn attachments(&self) -> Result<Vec<Attachment>> {
+        let all = self.client.attachments()?;
+        if self.only.is_empty() {
+            return Ok(all);
+        }
+        let mut named = self
+            .only
+            .iter()
+            .map(|name| Attachment::pick(&all, Some(name)).cloned())
+            .collect::<Result<Vec<_>>>()?;
+        named.sort_by_key(|attachment| attachment.agent);
+        named.dedup();
+        Ok(named)
+    }
+
+    fn agent_for(&self, attachment: &Attachment) -> Agent {
+        let new = || Agent::new(self.client.clone(), attachment.clone(), self.keyring.clone());
+        let mut agents = self.agents.lock().unwrap_or_else(PoisonError::into_inner);
+        let agent = agents.entry(attachment.agent).or_insert_with(new);
+        if agent.attachment() != attachment {
+            *agent = new();
+        }
+        agent.clone()
+    }
+}

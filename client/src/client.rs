@@ -1,0 +1,172 @@
+use crate::journal::{Journal, JournalKey};
+use crate::known::Cluster;
+use crate::notice::Notifier;
+use crate::policy::CompiledPolicy;
+use crate::program::Program;
+use crate::rpc::{Endpoint, Rpc};
+use crate::settings::{Settings, create_private_dir};
+use crate::signer::{self, Signer};
+use crate::text::parse_address;
+use crate::{Error, Pubkey, Result};
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use tokio::sync::OnceCell;
+
+/// Where `bursar localnet` listens unless it is told otherwise.
+pub const DEFAULT_LOCAL_PORT: u16 = 8899;
+
+/// A connection to one cluster's Bursar program, with this machine's state for it. Clones share it.
+#[derive(Clone)]
+pub struct Client(Arc<Connection>);
+
+/// What a [`Client`] derefs to.
+pub struct Connection {
+    /// The settings that it was made with.
+    pub settings: Settings,
+    /// The cluster's nodes.
+    pub rpc: Rpc,
+    /// Which cluster they serve.
+    pub cluster: Cluster,
+    /// The program.
+    pub program: Program,
+    /// Where notices go.
+    pub notifier: Notifier,
+    /// The folder for this cluster's journal and attached wallets.
+    pub dir: PathBuf,
+    pub(crate) private_rpc: Option<Rpc>,
+    /// A policy's address includes its hash, so what was read once stays true.
+    pub(crate) policies: Mutex<HashMap<Pubkey, CompiledPolicy>>,
+    journal: OnceCell<Journal>,
+}
+
+impl std::ops::Deref for Client {
+    type Target = Connection;
+    fn deref(&self) -> &Connection {
+        &self.0
+    }
+}
+
+impl Client {
+    /// Connects, with notices going where the settings say.
+    pub async fn connect(settings: Settings) -> Result<Client> {
+        let notifier = Notifier::from_settings(&settings.notices)?;
+        Client::connect_with(settings, notifier, None).await
+    }
+
+    /// Connects with a notifier of the caller's, and perhaps a journal on another store.
+    pub async fn connect_with(
+        settings: Settings,
+        notifier: Notifier,
+        journal: Option<Journal>,
+    ) -> Result<Client> {
+        let primary = settings.rpc.clone().unwrap_or_else(|| {
+            let left_by_localnet = std::fs::read_to_string(settings.localnet_url_file());
+            left_by_localnet.unwrap_or_else(|_| format!("http://127.0.0.1:{DEFAULT_LOCAL_PORT}"))
+        });
+        let connect = |urls: Vec<&String>| {
+            let endpoints = urls.into_iter().map(|url| Endpoint::parse(url));
+            Rpc::new(endpoints.collect::<Result<_>>()?, settings.rpc_timeout)
+        };
+        let rpc = connect([&primary].into_iter().chain(&settings.rpc_fallbacks).collect())?;
+        let private_rpc = settings
+            .send_rpc
+            .as_ref()
+            .map(|url| connect(vec![url]).map(Rpc::send_only))
+            .transpose()?;
+
+        let start_one = "Start one with `bursar localnet`, or set BURSAR_RPC.";
+        let genesis_hash = rpc.genesis_hash().await.map_err(|error| match settings.rpc {
+            None => Error::chain(format!("No local network is running. {error} {start_one}")),
+            Some(_) => error,
+        })?;
+        let cluster = Cluster::from_genesis_hash(&genesis_hash);
+        let program = match (&settings.program_id, cluster) {
+            _ if settings.rpc.is_none() && cluster != Cluster::Local => {
+                return Err(Error::chain(format!(
+                    "The node on the default port is not Bursar's local network. {start_one}"
+                )));
+            }
+            (Some(id), _) => Program { id: parse_address(id)? },
+            (None, Cluster::Local) => Program::LOCAL,
+            (None, _) => {
+                return Err(Error::invalid(
+                    "Off the local network, set BURSAR_PROGRAM_ID to the address at which you deployed Bursar.",
+                ));
+            }
+        };
+        let dir = settings.cluster_dir(match cluster {
+            Cluster::Local => "local",
+            Cluster::Devnet => "devnet",
+            Cluster::Mainnet => "mainnet",
+            Cluster::Other => &genesis_hash,
+        });
+        let (policies, journal) = (Mutex::default(), OnceCell::new_with(journal));
+        Ok(Client(Arc::new(Connection {
+            settings,
+            rpc,
+            cluster,
+            program,
+            notifier,
+            dir,
+            private_rpc,
+            policies,
+            journal,
+        })))
+    }
+
+    /// The journal, opened on first use. The owner's operations never need it.
+    pub async fn journal(&self) -> Result<&Journal> {
+        self.journal
+            .get_or_try_init(|| async {
+                match &self.settings.database {
+                    Some(url) => Journal::open_postgres(url, self.journal_key()?).await,
+                    None => Journal::open_sqlite(&self.journal_path(), self.journal_key()?).await,
+                }
+            })
+            .await
+    }
+
+    /// The SQLite journal's file.
+    pub fn journal_path(&self) -> PathBuf {
+        self.dir.join("journal.sqlite")
+    }
+
+    /// The key of the journal's hash chain: the fleet's, or else one made for this home.
+    pub fn journal_key(&self) -> Result<JournalKey> {
+        create_private_dir(&self.dir)?;
+        match std::env::var("BURSAR_JOURNAL_KEY").map(zeroize::Zeroizing::new) {
+            Ok(secret) if !secret.is_empty() => JournalKey::from_secret(&secret),
+            _ if self.settings.database.is_some() => Err(Error::invalid(
+                "A PostgreSQL journal needs BURSAR_JOURNAL_KEY, the same on every machine that shares it.",
+            )),
+            _ => JournalKey::load_or_create(&self.dir.join("journal.key")),
+        }
+    }
+
+    /// The owner's key, if one is set. On the local network it defaults to a throwaway key.
+    pub async fn owner_if_set(&self) -> Result<Option<Arc<dyn Signer>>> {
+        Ok(match &self.settings.owner {
+            Some(spec) => Some(signer::open(spec).await?),
+            None if self.cluster == Cluster::Local => Some(Arc::new(signer::local_owner())),
+            None => None,
+        })
+    }
+
+    /// The owner's key.
+    pub async fn owner(&self) -> Result<Arc<dyn Signer>> {
+        self.owner_if_set().await?.ok_or_else(|| {
+            Error::invalid("This needs the owner's key. Set BURSAR_OWNER, or pass --owner.")
+        })
+    }
+
+    /// Refuses the local network's throwaway key, whose secret is public, anywhere else.
+    pub fn refuse_throwaway(&self, key: &Pubkey) -> Result<()> {
+        if self.cluster != Cluster::Local && signer::is_throwaway(key) {
+            return Err(Error::invalid(format!(
+                "{key} is the local network's throwaway key. Everyone knows its secret, so use a key of your own on this cluster."
+            )));
+        }
+        Ok(())
+    }
+}

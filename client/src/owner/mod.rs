@@ -1,0 +1,15 @@
+//! The operations of the owner and the other roles. Each yields a [`Plan`](crate::Plan) of unsigned
+//! instructions, and none needs the journal or the keystore.
+//!
+//! `payer` pays fees and stages policies; the owner pays the rent of wallets and agents.
+
+mod agents;
+mod approvals;
+mod close;
+mod funds;
+mod policy;
+mod roles;
+
+pub use agents::NewAgent;
+pub use approvals::WaitingRequest;
+pub use policy::Application;

@@ -1,0 +1,104 @@
+use crate::policy::{Change, CompiledPolicy, MintInfo, PolicyDoc, Target, changes};
+use crate::program::{AgentState, Staging, VaultState};
+use crate::{Client, Plan, Pubkey, Result};
+
+/// What applying a policy would do.
+#[derive(Clone, Debug)]
+pub struct Application {
+    /// The instructions. There are none if the chain matches already.
+    pub plan: Plan,
+    /// What changes, in words.
+    pub changes: Vec<Change>,
+    /// The hash of the policy that will be in force, or none if the shared policy is removed.
+    pub hash: Option<[u8; 32]>,
+}
+
+impl Client {
+    /// Compiles a policy for this cluster, with the decimals that its mints have now.
+    pub async fn compile(&self, doc: &PolicyDoc, shared: bool) -> Result<CompiledPolicy> {
+        let mints = doc.unknown_mints(self.cluster);
+        let snapshot = self.snapshot(&mints).await?;
+        let mut target =
+            Target { shared, ..Target::new(self.cluster, snapshot.clock.unix_timestamp) };
+        for mint in mints {
+            let token = self.token_from(mint, snapshot.accounts.get(&mint), &[])?;
+            let token_program = token.program.unwrap_or_default();
+            target.mints.insert(mint, MintInfo { decimals: token.decimals, token_program });
+        }
+        doc.compile(&target)
+    }
+
+    /// Makes `doc` the policy of `agent` or, with none, the one that the vault's agents share.
+    ///
+    /// The old policy stays whole until the last instruction, and a second run resumes the first.
+    /// A shared policy with no rules removes the shared policy.
+    pub async fn apply(
+        &self,
+        vault: &VaultState,
+        agent: Option<&AgentState>,
+        doc: &PolicyDoc,
+        payer: Pubkey,
+    ) -> Result<Application> {
+        let shared = agent.is_none();
+        let in_force = agent.map_or(vault.shared_policy(), |agent| Some(agent.policy));
+        let no_rules = self.compile(&PolicyDoc::from_toml("")?, shared).await?;
+        let old = match in_force {
+            Some(address) => self.policy(address).await?,
+            None => no_rules.clone(),
+        };
+        let (new, now) = tokio::try_join!(self.compile(doc, shared), self.now())?;
+        let mut plan = Plan { payer, setup: Vec::new(), steps: Vec::new() };
+        if old.same_rules_as(&new, now) {
+            return Ok(Application {
+                plan,
+                changes: Vec::new(),
+                hash: in_force.map(|_| old.hash()),
+            });
+        }
+
+        let changes = changes(&old, &new, self.cluster);
+        if shared && new == no_rules {
+            plan.steps.push(vec![self.program.commit_policy(vault, None, None, vault.owner)]);
+            return Ok(Application { plan, changes, hash: None });
+        }
+        let staging = self.stage(vault.address, payer, &new).await?;
+        plan.steps.push(vec![self.program.commit_policy(
+            vault,
+            agent,
+            Some(&staging),
+            vault.owner,
+        )]);
+        let have = agent.map_or(vault.counters.len(), |agent| agent.counters.len());
+        // The commit rearranges the old counters in place, so they need their room too.
+        let largest = [&old, &new]
+            .into_iter()
+            .max_by_key(|policy| policy.rules().counter_count())
+            .unwrap_or(&new);
+        let reserve = self.program.reserve_counters(
+            payer,
+            vault.address,
+            agent.map(|it| it.address),
+            have,
+            largest,
+        );
+        plan.setup = vec![staging.growth, [staging.writes, reserve].concat()];
+        Ok(Application { plan, changes, hash: Some(new.hash()) })
+    }
+
+    /// Stages whatever part of `policy` an earlier attempt has not.
+    pub(super) async fn stage(
+        &self,
+        vault: Pubkey,
+        payer: Pubkey,
+        policy: &CompiledPolicy,
+    ) -> Result<Staging> {
+        let existing =
+            self.rpc.account(self.program.policy_address(&vault, &payer, &policy.hash())).await?;
+        Ok(self.program.stage(
+            vault,
+            payer,
+            policy,
+            &existing.map(|it| it.data).unwrap_or_default(),
+        ))
+    }
+}

@@ -1,0 +1,109 @@
+//! Reading everything that a spend depends on, in one round trip once the policies are known.
+
+use crate::policy::CompiledPolicy;
+use crate::program::{AgentState, VaultState, decode_policy};
+use crate::rpc::Accounts;
+use crate::wallets::no_wallet_at;
+use crate::{Client, Error, ErrorCode, Pubkey, Result, Standing};
+use anchor_lang::prelude::{Clock, Rent};
+use std::sync::PoisonError;
+
+const CLOCK: Pubkey = Pubkey::from_str_const("SysvarC1ock11111111111111111111111111111111");
+const RENT: Pubkey = Pubkey::from_str_const("SysvarRent111111111111111111111111111111111");
+
+/// Policies change seldom, so a cache this large is simply emptied when it fills.
+const CACHED_POLICIES: usize = 256;
+
+/// Some accounts as they were at one moment, with the cluster's clock and rent.
+pub(crate) struct Snapshot {
+    pub accounts: Accounts,
+    pub clock: Clock,
+    pub rent: Rent,
+}
+
+impl Snapshot {
+    pub fn lamports(&self, address: &Pubkey) -> u64 {
+        self.accounts.get(address).map_or(0, |account| account.lamports)
+    }
+}
+
+impl Client {
+    pub(crate) async fn snapshot(&self, addresses: &[Pubkey]) -> Result<Snapshot> {
+        let accounts = self.rpc.accounts(&[&[CLOCK, RENT], addresses].concat()).await?;
+        let data = |address| accounts.get(address).map_or(&[][..], |account| &account.data);
+        match (bincode::deserialize(data(&CLOCK)), bincode::deserialize(data(&RENT))) {
+            (Ok(clock), Ok(rent)) => Ok(Snapshot { accounts, clock, rent }),
+            _ => Err(Error::chain("The RPC node did not return the cluster's clock and rent.")),
+        }
+    }
+
+    /// The cluster's time, in Unix seconds.
+    pub async fn now(&self) -> Result<i64> {
+        Ok(self.snapshot(&[]).await?.clock.unix_timestamp)
+    }
+
+    /// The policy in force at `address`.
+    pub async fn policy(&self, address: Pubkey) -> Result<CompiledPolicy> {
+        let cache = || self.policies.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(policy) = cache().get(&address) {
+            return Ok(policy.clone());
+        }
+        let account = self.rpc.account(address).await?;
+        let account = account.ok_or_else(|| {
+            Error::chain("The policy changed while it was being read. Try again.")
+        })?;
+        let policy = decode_policy(self.program, address, &account)?;
+        let mut cache = cache();
+        if cache.len() >= CACHED_POLICIES {
+            cache.clear();
+        }
+        cache.insert(address, policy.clone());
+        Ok(policy)
+    }
+
+    /// An agent's policies and counters as they are now, without prices.
+    pub async fn standing(&self, vault: Pubkey, agent: Pubkey) -> Result<Standing> {
+        Ok(self.standing_with(vault, agent, &[], &[]).await?.0)
+    }
+
+    /// An agent's standing with the prices of `mints`, and a snapshot that also holds `others`.
+    ///
+    /// Price accounts that are among `others` cost no further round trip.
+    pub(crate) async fn standing_with(
+        &self,
+        vault: Pubkey,
+        agent: Pubkey,
+        mints: &[Pubkey],
+        others: &[Pubkey],
+    ) -> Result<(Standing, Snapshot)> {
+        let snapshot = self.snapshot(&[&[vault, agent], others].concat()).await?;
+        let account = snapshot.accounts.get(&vault).ok_or_else(|| no_wallet_at(&vault))?;
+        let vault = VaultState::decode(self.program, vault, account)?;
+        let account = snapshot.accounts.get(&agent).ok_or_else(|| {
+            Error::new(
+                ErrorCode::NotFound,
+                format!("This agent has been removed from {}.", vault.label.as_str()),
+            )
+        })?;
+        let agent = AgentState::decode(self.program, agent, account)?;
+        let shared =
+            futures::future::OptionFuture::from(vault.shared_policy().map(|at| self.policy(at)));
+        let (policy, shared) = tokio::join!(self.policy(agent.policy), shared);
+        let mut standing = Standing {
+            vault,
+            agent,
+            policy: policy?,
+            shared: shared.transpose()?,
+            cluster: self.cluster,
+            now: snapshot.clock.unix_timestamp,
+            prices: Accounts::new(),
+        };
+        let (read, unread): (Vec<_>, Vec<_>) =
+            standing.price_accounts(mints).into_iter().partition(|at| others.contains(at));
+        standing.prices = self.rpc.accounts(&unread).await?;
+        standing.prices.extend(
+            read.into_iter().filter_map(|at| Some((at, snapshot.accounts.get(&at)?.clone()))),
+        );
+        Ok((standing, snapshot))
+    }
+}

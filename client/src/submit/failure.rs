@@ -1,0 +1,108 @@
+use crate::program::Program;
+use crate::{Error, ErrorCode};
+use anchor_lang::solana_program::instruction::error::InstructionError;
+use bursar::error::BursarError;
+use solana_message::Message;
+use solana_transaction_error::TransactionError;
+
+/// Why a transaction did not pass.
+#[derive(Clone, Debug)]
+pub(crate) struct Failure {
+    /// The cause, for the caller.
+    pub error: Error,
+    /// What the runtime said, if it was the runtime that refused.
+    pub cause: Option<TransactionError>,
+    /// The number of Bursar's or Anchor's error, if it was the Bursar program that refused.
+    pub code: Option<u32>,
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Failure { error, cause: None, code: None }
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        failure.error
+    }
+}
+
+impl Failure {
+    /// Explains the runtime's error. `logs` say whether a program that Bursar called is to blame.
+    pub fn of(
+        program: Program,
+        message: &Message,
+        cause: TransactionError,
+        logs: &[String],
+    ) -> Failure {
+        let payer = message.account_keys.first().copied().unwrap_or_default();
+        let short = |text| Error::new(ErrorCode::InsufficientBalance, text);
+        let mut code = None;
+        let error = match &cause {
+            TransactionError::InstructionError(index, error) => {
+                let called = message.instructions.get(usize::from(*index));
+                let called = called.and_then(|called| {
+                    message.account_keys.get(usize::from(called.program_id_index))
+                });
+                let first_to_fail = logs.iter().find_map(|line| {
+                    line.strip_prefix("Program ")?.split_once(" failed: ")?.0.parse().ok()
+                });
+                let culprit = first_to_fail.or(called.copied()).unwrap_or_default();
+                match error {
+                    InstructionError::Custom(number) if culprit == program.id => {
+                        code = Some(*number);
+                        let other = || {
+                            Error::chain(format!("The Bursar program refused with error {number}."))
+                        };
+                        BursarError::from_code(*number).map_or_else(other, Error::from)
+                    }
+                    // The System program's "insufficient lamports".
+                    InstructionError::Custom(1)
+                        if culprit == solana_system_interface::program::ID =>
+                    {
+                        short(format!(
+                            "{payer} holds too little SOL for this and its rent. Send it some and try again."
+                        ))
+                    }
+                    _ => Error::chain(format!("The program {culprit} refused: {error}.")),
+                }
+            }
+            TransactionError::AccountNotFound
+            | TransactionError::InsufficientFundsForFee
+            | TransactionError::InsufficientFundsForRent { account_index: 0 } => short(format!(
+                "{payer} holds too little SOL to pay the network fee and stay open. Send it some and try again."
+            )),
+            TransactionError::ProgramAccountNotFound
+            | TransactionError::InvalidProgramForExecution => Error::chain(format!(
+                "A program is not deployed on this cluster. Check that BURSAR_PROGRAM_ID, {}, is.",
+                program.id
+            )),
+            TransactionError::BlockhashNotFound => Error::chain(
+                "Signing took so long that the transaction expired. Nothing was sent; try again.",
+            ),
+            other => Error::chain(format!("The cluster refused the transaction: {other}.")),
+        };
+        Failure { error, cause: Some(cause), code }
+    }
+
+    /// Whether the chain refused what the host had passed, because it has moved on since it was read.
+    pub fn is_overtaken(&self) -> bool {
+        let error = self.code.and_then(BursarError::from_code);
+        let is_stale = |error| {
+            matches!(
+                error,
+                BursarError::WrongPolicy
+                    | BursarError::StaleRevision
+                    | BursarError::InsufficientFunds
+            )
+        };
+        let is_denial = |error| bursar_policy::Denial::from_number(error as u32).is_some();
+        self.is_address_taken() || error.is_some_and(|error| is_stale(error) || is_denial(error))
+    }
+
+    /// Whether another request took the address that this one was made for.
+    pub fn is_address_taken(&self) -> bool {
+        self.code == Some(anchor_lang::error::ErrorCode::ConstraintSeeds.into())
+    }
+}

@@ -1,0 +1,174 @@
+//! Transactions that are signed elsewhere: by a multisig, or on a machine that is offline.
+
+use super::draft::{UNSIMULATED_BUDGET, fits, message};
+use super::{Plan, Receipt};
+use crate::signer::Signer;
+use crate::{Client, Error, ErrorCode, Pubkey, Result};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bincode::Options;
+use serde::{Deserialize, Serialize};
+use solana_hash::Hash;
+use solana_signature::Signature;
+use solana_transaction::Transaction;
+
+const VERSION: u32 = 1;
+
+/// What `--unsigned` prints and `bursar submit` reads.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Unsigned {
+    /// The format's version.
+    pub version: u32,
+    /// The transactions, to be sent in this order.
+    pub transactions: Vec<UnsignedTransaction>,
+}
+
+/// One transaction that waits for signatures.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct UnsignedTransaction {
+    /// The transaction in base64, with zeros for the signatures that are missing.
+    pub transaction: String,
+    /// The keys that must sign, in the order of their signatures.
+    #[serde(default)]
+    pub signers: Vec<String>,
+}
+
+impl Unsigned {
+    /// Adds a signer's signature wherever it is wanted. It needs no network.
+    pub async fn sign(&mut self, signer: &dyn Signer) -> Result<()> {
+        for item in &mut self.transactions {
+            let mut transaction = decode(&item.transaction)?;
+            let bytes = transaction.message_data();
+            for (signature, key) in
+                transaction.signatures.iter_mut().zip(&transaction.message.account_keys)
+            {
+                if *key == signer.address() {
+                    *signature = signer.sign(&bytes).await?;
+                }
+            }
+            item.transaction = encode(&transaction);
+        }
+        Ok(())
+    }
+}
+
+impl Client {
+    /// A plan's transactions, unsigned. They expire in about a minute, unless `nonce` is a durable
+    /// nonce account, which serves one transaction.
+    pub async fn unsigned(&self, plan: &Plan, nonce: Option<Pubkey>) -> Result<Unsigned> {
+        let mut all = plan.transactions().concat();
+        let blockhash = match (nonce, all.as_mut_slice()) {
+            (None, _) | (_, []) => self.terms(&[]).await?.blockhash,
+            (Some(nonce), [only]) => {
+                let (authority, blockhash) = self.read_nonce(nonce).await?;
+                only.insert(
+                    0,
+                    solana_system_interface::instruction::advance_nonce_account(&nonce, &authority),
+                );
+                blockhash
+            }
+            (Some(_), several) => {
+                return Err(Error::invalid(format!(
+                    "This takes {} transactions, and a nonce serves one. Give --payer a keypair file, so that it can send the preparation now, or do less at once.",
+                    several.len()
+                )));
+            }
+        };
+        let each = all.iter().map(|instructions| {
+            if !fits(plan.payer, instructions) {
+                return Err(Error::invalid("This does not fit in one transaction. Give --payer a keypair file, so that it can send the preparation now."));
+            }
+            let message = message(plan.payer, instructions, UNSIMULATED_BUDGET, &blockhash);
+            let signers = message.signer_keys().into_iter().map(|key| self.refuse_throwaway(key).map(|()| key.to_string()));
+            let signers = signers.collect::<Result<_>>()?;
+            Ok(UnsignedTransaction { transaction: encode(&Transaction::new_unsigned(message)), signers })
+        });
+        Ok(Unsigned { version: VERSION, transactions: each.collect::<Result<_>>()? })
+    }
+
+    /// Sends transactions that have been signed elsewhere, in order. Those that landed before are
+    /// passed over, so it can be run again.
+    pub async fn submit_signed(&self, signed: &Unsigned) -> Result<Receipt> {
+        if signed.version != VERSION {
+            return Err(Error::invalid(
+                "The file has a newer format than this release reads. Upgrade Bursar.",
+            ));
+        }
+        let all = signed
+            .transactions
+            .iter()
+            .map(|item| decode(&item.transaction).and_then(check_signatures));
+        let mut receipt = Receipt::default();
+        for transaction in all.collect::<Result<Vec<_>>>()? {
+            let signature = &transaction.signatures[..1];
+            let seen = self.rpc.get_signature_statuses_with_history(signature).await?.value;
+            let fate = match seen.into_iter().next().flatten() {
+                Some(status)
+                    if status.err.is_none()
+                        && status.satisfies_commitment(self.rpc.commitment()) =>
+                {
+                    (signature[0], true)
+                }
+                _ => {
+                    self.simulate(transaction.message.clone(), false).await?;
+                    self.land(&transaction, None).await?
+                }
+            };
+            if !receipt.note(fate) {
+                break;
+            }
+        }
+        Ok(receipt)
+    }
+
+    async fn read_nonce(&self, nonce: Pubkey) -> Result<(Pubkey, Hash)> {
+        let account = self
+            .rpc
+            .account(nonce)
+            .await?
+            .filter(|it| it.owner == solana_system_interface::program::ID);
+        // A version, the state "initialised", the authority and the nonce.
+        match account
+            .map(|account| bincode::deserialize::<(u32, u32, [u8; 32], [u8; 32])>(&account.data))
+        {
+            Some(Ok((_, 1, authority, blockhash))) => {
+                Ok((authority.into(), Hash::new_from_array(blockhash)))
+            }
+            _ => Err(Error::invalid(format!(
+                "{nonce} is not a nonce account. Make one with `solana create-nonce-account`."
+            ))),
+        }
+    }
+}
+
+fn check_signatures(transaction: Transaction) -> Result<Transaction> {
+    let bytes = transaction.message_data();
+    let is_wrong =
+        |(signature, key): &(&Signature, &Pubkey)| !signature.verify(key.as_ref(), &bytes);
+    match transaction.signatures.iter().zip(&transaction.message.account_keys).find(is_wrong) {
+        Some((_, key)) => Err(Error::new(
+            ErrorCode::Unauthorized,
+            format!("A transaction lacks a valid signature of {key}. Nothing was sent."),
+        )),
+        None => Ok(transaction),
+    }
+}
+
+/// A transaction in base64.
+pub(crate) fn encode(transaction: &Transaction) -> String {
+    BASE64_STANDARD.encode(bincode::serialize(transaction).unwrap_or_default())
+}
+
+/// Reads what [`encode`] wrote. The result has as many signatures as it needs, and at least one.
+pub(crate) fn decode(text: &str) -> Result<Transaction> {
+    let bytes = BASE64_STANDARD.decode(text.trim()).unwrap_or_default();
+    let transaction =
+        bincode::options().with_fixint_encoding().deserialize::<Transaction>(&bytes).ok();
+    let is_whole = |it: &Transaction| {
+        let count = it.signatures.len();
+        count == usize::from(it.message.header.num_required_signatures)
+            && (1..=it.message.account_keys.len()).contains(&count)
+    };
+    transaction.filter(is_whole).ok_or_else(|| {
+        Error::invalid("A transaction is not a legacy Solana transaction in base64.")
+    })
+}

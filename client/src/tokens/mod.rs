@@ -1,0 +1,121 @@
+//! Naming tokens, reading balances, and working out the accounts of a transfer.
+
+mod balances;
+mod recipient;
+mod route;
+
+pub use balances::{Balance, Holding};
+pub(crate) use recipient::{check_opens_account, check_recipient};
+pub(crate) use route::Delivery;
+
+use crate::policy::CompiledPolicy;
+use crate::program::TokenRoute;
+use crate::text::{format_amount, parse_address, parse_amount, quoted};
+use crate::{Client, Error, Pubkey, Result, known};
+use bursar::token::{SOL_MINT, TOKEN_2022_PROGRAM, TOKEN_PROGRAM};
+use solana_account::Account;
+use spl_token_2022_interface::extension::StateWithExtensions;
+use spl_token_2022_interface::state::Mint;
+
+/// SOL, or a token whose mint has been read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Token {
+    /// The mint; for SOL, that of wrapped SOL.
+    pub mint: Pubkey,
+    /// Its known symbol, the one that the owner gave it, or else its address.
+    pub symbol: String,
+    /// Its decimals, from the mint.
+    pub decimals: u8,
+    /// The token program, or none for SOL itself.
+    pub program: Option<Pubkey>,
+}
+
+impl Token {
+    /// SOL itself.
+    pub fn sol() -> Token {
+        Token { mint: SOL_MINT, symbol: "SOL".into(), decimals: 9, program: None }
+    }
+
+    /// Reads a decimal amount of it, which must be above zero.
+    pub fn parse(&self, amount: &str) -> Result<u64> {
+        match parse_amount(amount, self.decimals)? {
+            0 => Err(Error::invalid("The amount is zero.")),
+            units => Ok(units),
+        }
+    }
+
+    /// An amount of it in words, such as `1.5 USDC`.
+    pub fn show(&self, units: u64) -> String {
+        format!("{} {}", format_amount(units, self.decimals), self.symbol)
+    }
+
+    /// The plain route between two wallets' associated accounts, unless this is SOL itself.
+    pub fn route(&self, from: &Pubkey, to: &Pubkey) -> Option<TokenRoute> {
+        self.program.map(|program| TokenRoute::between(from, to, self.mint, program))
+    }
+}
+
+impl Client {
+    /// The token that `name` means: a known symbol, one from `policies`, or a mint. None is SOL.
+    pub async fn token(&self, name: Option<&str>, policies: &[&CompiledPolicy]) -> Result<Token> {
+        let Some(mint) = self.mint_named(name, policies)? else { return Ok(Token::sol()) };
+        self.token_from(mint, self.rpc.account(mint).await?.as_ref(), policies)
+    }
+
+    /// The mint that `name` means, or none for SOL itself.
+    pub(crate) fn mint_named(
+        &self,
+        name: Option<&str>,
+        policies: &[&CompiledPolicy],
+    ) -> Result<Option<Pubkey>> {
+        let name = name.map_or("SOL", str::trim);
+        if name.eq_ignore_ascii_case("SOL") {
+            return Ok(None);
+        }
+        let known = known::tokens(self.cluster);
+        let mint = parse_address(name)
+            .ok()
+            .or_else(|| name.eq_ignore_ascii_case("WSOL").then_some(SOL_MINT))
+            .or_else(|| {
+                known
+                    .iter()
+                    .find(|token| token.symbol.eq_ignore_ascii_case(name))
+                    .map(|token| token.mint)
+            })
+            .or_else(|| policies.iter().find_map(|policy| policy.mint_of(name)));
+        mint.map(Some).ok_or_else(|| {
+            let symbols: Vec<_> = known.iter().map(|token| token.symbol).collect();
+            Error::invalid(format!("{} is not a token known here. Use {}, a symbol from the policy, or a mint's address.", quoted(name), symbols.join(", ")))
+        })
+    }
+
+    pub(crate) fn token_from(
+        &self,
+        mint: Pubkey,
+        account: Option<&Account>,
+        policies: &[&CompiledPolicy],
+    ) -> Result<Token> {
+        let (account, state) = read_mint(&mint, account)?;
+        let known = known::tokens(self.cluster).iter().find(|token| token.mint == mint);
+        let symbol = (mint == SOL_MINT)
+            .then_some("WSOL")
+            .or(known.map(|token| token.symbol))
+            .or_else(|| policies.iter().find_map(|policy| policy.symbol_of(&mint)));
+        let symbol = symbol.map_or_else(|| mint.to_string(), Into::into);
+        Ok(Token { mint, symbol, decimals: state.base.decimals, program: Some(account.owner) })
+    }
+}
+
+fn read_mint<'a>(
+    mint: &Pubkey,
+    account: Option<&'a Account>,
+) -> Result<(&'a Account, StateWithExtensions<'a, Mint>)> {
+    account
+        .filter(|account| is_token_program(&account.owner))
+        .and_then(|account| Some((account, StateWithExtensions::unpack(&account.data).ok()?)))
+        .ok_or_else(|| Error::invalid(format!("{mint} is not a token's mint on this cluster.")))
+}
+
+fn is_token_program(program: &Pubkey) -> bool {
+    [TOKEN_PROGRAM, TOKEN_2022_PROGRAM].contains(program)
+}

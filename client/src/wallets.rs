@@ -1,0 +1,192 @@
+//! Finding wallets and their agents on the chain.
+
+use crate::attachment::split_name;
+use crate::program::{AgentState, VaultState, parse_name};
+use crate::text::{parse_address, quoted};
+use crate::{Client, Error, ErrorCode, Pubkey, Result};
+use anchor_lang::Discriminator;
+use bursar::state::{Agent, Vault};
+use std::mem::offset_of;
+
+/// A role by which a key's wallets can be found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holder {
+    /// The wallets that it owns.
+    Owner,
+    /// Those that name it as approver.
+    Approver,
+    /// Those that name it as guardian.
+    Guardian,
+    /// Those that it has been offered.
+    NextOwner,
+}
+
+/// A vault with all of its agents.
+#[derive(Clone, Debug)]
+pub struct Wallet {
+    /// The vault.
+    pub vault: VaultState,
+    /// Its agents, by name.
+    pub agents: Vec<AgentState>,
+    /// The agent that `WALLET/AGENT` named, if one was named.
+    pub named_agent: Option<AgentState>,
+}
+
+impl Wallet {
+    /// The agent that was named, or else the only one.
+    pub fn agent(&self) -> Result<&AgentState> {
+        let label = self.vault.label.as_str();
+        match (&self.named_agent, self.agents.as_slice()) {
+            (Some(agent), _) | (None, [agent]) => Ok(agent),
+            (None, []) => Err(Error::new(
+                ErrorCode::NotFound,
+                format!("{label} has no agent. Add one with `bursar agent add`."),
+            )),
+            (None, _) => Err(Error::invalid(format!(
+                "{label} has several agents. Name one of: {}.",
+                self.agent_names()
+            ))),
+        }
+    }
+
+    fn agent_names(&self) -> String {
+        let each = self
+            .agents
+            .iter()
+            .map(|agent| format!("{}/{}", self.vault.label.as_str(), agent.name.as_str()));
+        each.collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl Client {
+    /// Reads a vault.
+    pub async fn vault(&self, address: Pubkey) -> Result<VaultState> {
+        let account = self.rpc.account(address).await?.ok_or_else(|| no_wallet_at(&address))?;
+        VaultState::decode(self.program, address, &account)
+    }
+
+    /// Reads a vault's agents, in the order of their names.
+    pub async fn agents(&self, vault: &Pubkey) -> Result<Vec<AgentState>> {
+        let of_vault = (8 + offset_of!(Agent, vault), vault.as_ref());
+        let found = self.rpc.search(&self.program.id, Agent::DISCRIMINATOR, of_vault).await?;
+        let each = found
+            .iter()
+            .map(|(address, account)| AgentState::decode(self.program, *address, account));
+        let mut agents = each.collect::<Result<Vec<_>>>()?;
+        agents.sort_by_key(|agent| agent.name.bytes);
+        Ok(agents)
+    }
+
+    /// Every vault in which `key` holds one of `roles`, from the chain alone, by label.
+    pub async fn vaults_of(&self, key: &Pubkey, roles: &[Holder]) -> Result<Vec<VaultState>> {
+        let searches = roles.iter().map(|role| {
+            let field = match role {
+                Holder::Owner => offset_of!(Vault, owner),
+                Holder::Approver => offset_of!(Vault, approver),
+                Holder::Guardian => offset_of!(Vault, guardian),
+                Holder::NextOwner => offset_of!(Vault, next_owner),
+            };
+            self.rpc.search(&self.program.id, Vault::DISCRIMINATOR, (8 + field, key.as_ref()))
+        });
+        let found = futures::future::try_join_all(searches).await?.concat();
+        let each = found
+            .iter()
+            .map(|(address, account)| VaultState::decode(self.program, *address, account));
+        let mut vaults = each.collect::<Result<Vec<_>>>()?;
+        vaults.sort_by_key(|vault| (vault.label.bytes, vault.address));
+        vaults.dedup_by_key(|vault| vault.address);
+        Ok(vaults)
+    }
+
+    /// The wallet that `name`, a `WALLET` or `WALLET/AGENT`, means.
+    ///
+    /// A label is looked for among the wallets that `key` owns, then those attached here, then those
+    /// in which `key` holds one of `other_roles`. Those come last because anyone can grant them.
+    pub async fn wallet(
+        &self,
+        name: &str,
+        key: Option<Pubkey>,
+        other_roles: &[Holder],
+    ) -> Result<Wallet> {
+        let (wallet, agent) = split_name(name);
+        let vault = match parse_address(wallet) {
+            Ok(address) => self.vault(address).await?,
+            Err(_) => self.vault_labelled(wallet, key, other_roles).await?,
+        };
+        let mut wallet =
+            Wallet { agents: self.agents(&vault.address).await?, vault, named_agent: None };
+        if let Some(name) = agent {
+            let named = wallet.agents.iter().find(|agent| agent.name.as_str() == name).cloned();
+            wallet.named_agent = Some(named.ok_or_else(|| {
+                Error::new(
+                    ErrorCode::NotFound,
+                    format!(
+                        "There is no agent {}. There are: {}.",
+                        quoted(name),
+                        wallet.agent_names()
+                    ),
+                )
+            })?);
+        }
+        Ok(wallet)
+    }
+
+    async fn vault_labelled(
+        &self,
+        label: &str,
+        key: Option<Pubkey>,
+        other_roles: &[Holder],
+    ) -> Result<VaultState> {
+        let name = parse_name(label)?;
+        if let Some(key) = key {
+            // The usual case needs no search, which some nodes are slow to serve.
+            match self.vault(self.program.vault_address(&key, &name)).await {
+                Ok(vault) if vault.owner == key => return Ok(vault),
+                Err(error) if error.code != ErrorCode::NotFound => return Err(error),
+                _ => {}
+            }
+            if let Some(vault) =
+                only_labelled(self.vaults_of(&key, &[Holder::Owner]).await?, label)?
+            {
+                return Ok(vault);
+            }
+        }
+        let mut attached = self.attachments()?;
+        attached.retain(|it| it.label == label);
+        let addresses: Vec<_> = attached.iter().map(|it| it.wallet.vault).collect();
+        let accounts = self.rpc.accounts(&addresses).await?;
+        let attached = accounts
+            .iter()
+            .filter_map(|(at, account)| VaultState::decode(self.program, *at, account).ok());
+        let mut found = only_labelled(attached.collect(), label)?;
+        if let (None, Some(key)) = (&found, key) {
+            found = only_labelled(self.vaults_of(&key, other_roles).await?, label)?;
+        }
+        found.ok_or_else(|| {
+            Error::new(ErrorCode::NotFound, format!("There is no wallet called {label}. `bursar list` shows yours; any other needs its address."))
+        })
+    }
+}
+
+fn only_labelled(mut vaults: Vec<VaultState>, label: &str) -> Result<Option<VaultState>> {
+    vaults.retain(|vault| vault.label.as_str() == label);
+    // An agent chooses a child's label, and must not be able to make the owner's ambiguous.
+    if vaults.iter().any(|vault| vault.is_child == 0) {
+        vaults.retain(|vault| vault.is_child == 0);
+    }
+    if vaults.len() > 1 {
+        let addresses: Vec<_> = vaults.iter().map(|vault| vault.address.to_string()).collect();
+        return Err(Error::invalid(format!(
+            "Several wallets are called {label}. Use an address: {}.",
+            addresses.join(", ")
+        )));
+    }
+    Ok(vaults.pop())
+}
+
+pub(crate) fn no_wallet_at(address: &Pubkey) -> Error {
+    Error::new(
+        ErrorCode::NotFound,
+        format!("There is no Bursar wallet at {address} on this cluster."),
+    )
+}
