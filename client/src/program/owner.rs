@@ -44,8 +44,8 @@ impl Program {
             policy: policy.address,
             system_program: SYSTEM,
         };
-        let agent = new_agent(name, key, policy);
-        self.instruction(accounts, instruction::AddAgent { revision: vault.revision, agent })
+        let new_agent = new_agent(name, key, policy);
+        self.instruction(accounts, instruction::AddAgent { revision: vault.revision, new_agent })
     }
 
     /// Puts a staged policy in force for `agent`, or with none as the shared one. With neither an

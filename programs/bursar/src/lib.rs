@@ -88,8 +88,12 @@ pub mod bursar {
     }
 
     /// Adds an agent under a staged policy.
-    pub fn add_agent(ctx: Context<AddAgent>, revision: Revision, agent: NewAgent) -> Result<()> {
-        ctx.accounts.run(revision, &agent, ctx.bumps.agent)
+    pub fn add_agent(
+        ctx: Context<AddAgent>,
+        revision: Revision,
+        new_agent: NewAgent,
+    ) -> Result<()> {
+        ctx.accounts.run(revision, &new_agent, ctx.bumps.agent)
     }
 
     /// Replaces an agent's key and keeps its counters.
