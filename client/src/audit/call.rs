@@ -112,7 +112,7 @@ impl Call {
     fn with_payer(&self) -> Option<Entry> {
         let (kind, new) = match self.args() {
             Some(ix::CreateVault { args }) => (Created, args.agent),
-            None => (AgentAdded, self.args::<ix::AddAgent>()?.agent),
+            None => (AgentAdded, self.args::<ix::AddAgent>()?.new_agent),
         };
         Some(Entry { agent: self.at(3)?, party: new.key, detail: self.at(4)?, ..Entry::of(kind) })
     }
