@@ -1,4 +1,5 @@
 //! What Bursar's test suites and benchmarks share.
 
+pub mod network;
 pub mod svm;
 pub mod units;

@@ -97,7 +97,7 @@ fn invariant_2_a_greedy_agent_never_gets_more_than_the_cap_in_any_day() {
     }
     assert_eq!(w.lamports(shop), (1 + paid_at.len() as u64) * SOL);
     assert!(paid_at.len() >= 160, "four days let four caps out, not {}", paid_at.len());
-    assert!(paid_at.windows(41).all(|run| run[40] - run[0] >= DAY.into()));
+    assert!(paid_at.windows(41).all(|run| run[40] - run[0] >= i64::from(DAY)));
 }
 
 #[test]
