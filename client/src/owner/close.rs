@@ -1,8 +1,8 @@
 use crate::program::TokenRoute;
 use crate::tokens::Holding;
 use crate::{Client, Error, Plan, Pubkey, Result, Wallet};
-use anchor_lang::{AccountDeserialize, Discriminator};
-use bursar::state::StoredPolicy;
+use anchor_lang::Discriminator;
+use bursar::state::{Fixed, StoredPolicy};
 use solana_instruction::Instruction;
 use spl_token_2022_interface::extension::transfer_fee::instruction::harvest_withheld_tokens_to_mint;
 use std::mem::offset_of;
@@ -91,8 +91,7 @@ impl Client {
         let staged =
             self.rpc.search(&self.program.id, StoredPolicy::DISCRIMINATOR, for_vault).await?;
         let abandoned = staged.into_iter().filter(|(_, account)| {
-            StoredPolicy::try_deserialize(&mut account.data.as_slice())
-                .is_ok_and(|it| it.users == 0 && it.stager == payer)
+            StoredPolicy::read(&account.data).is_some_and(|it| it.users == 0 && it.stager == payer)
         });
         Ok(abandoned
             .map(|(address, _)| vec![self.program.discard_policy(payer, address)])

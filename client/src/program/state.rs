@@ -114,8 +114,7 @@ fn split<'a, T: Fixed>(
     kind: &str,
 ) -> Result<(T, &'a [u8])> {
     check_kind::<T>(program, address, account, kind)?;
-    let (head, tail) = account.data.split_at_checked(T::TAIL).ok_or_else(truncated)?;
-    Ok((bytemuck::pod_read_unaligned(&head[T::DISCRIMINATOR.len()..]), tail))
+    T::read(&account.data).zip(account.data.get(T::TAIL..)).ok_or_else(truncated)
 }
 
 fn counters(tail: &[u8]) -> Result<Vec<Window>> {

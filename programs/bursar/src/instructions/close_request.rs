@@ -26,9 +26,9 @@ pub struct CloseRequest<'info> {
 
 impl CloseRequest<'_> {
     pub(crate) fn run(&self) -> Result<()> {
-        let vault = Vault::try_deserialize(&mut &self.vault.try_borrow_data()?[..]);
+        let vault = Vault::read(&self.vault.try_borrow_data()?);
         // At the same revision the agent still exists, and still counts this request.
-        if vault.is_ok_and(|vault| vault.revision == self.request.revision) {
+        if vault.is_some_and(|vault| vault.revision == self.request.revision) {
             let waits =
                 self.request.is_waiting(self.request.revision, Clock::get()?.unix_timestamp);
             ensure(!waits, BursarError::RequestStillWaiting)?;

@@ -1,6 +1,6 @@
 use crate::error::{BursarError, ensure};
 use crate::event::{Cost, Entry, EventKind};
-use crate::state::{Agent, Revision, Vault};
+use crate::state::{Agent, Fixed, Revision, Vault};
 use anchor_lang::prelude::*;
 
 /// A role that the owner can give. A key of zeros takes it back.
@@ -39,7 +39,7 @@ impl SetRole<'_> {
             let is_listed_once =
                 agents.iter().filter(|other| other.key == account.key).count() == 1;
             ensure(is_listed_once && *account.owner == crate::ID, BursarError::WrongAgent)?;
-            let agent = Agent::try_deserialize(&mut &account.try_borrow_data()?[..])?;
+            let agent = Agent::read(&account.try_borrow_data()?).ok_or(BursarError::WrongAgent)?;
             ensure(agent.vault == address, BursarError::WrongAgent)?;
             ensure(agent.key != key, BursarError::AgentHoldsRole)?;
         }

@@ -43,12 +43,8 @@ impl StagePolicy<'_> {
         if self.policy.data_is_empty() {
             self.create(args, bump, reachable)?;
         } else {
-            let data = self.policy.try_borrow_data()?;
-            ensure(
-                StoredPolicy::try_deserialize(&mut &data[..])?.users == 0,
-                BursarError::PolicyInUse,
-            )?;
-            drop(data);
+            let stored = StoredPolicy::read(&self.policy.try_borrow_data()?);
+            ensure(stored.ok_or(BursarError::WrongPolicy)?.users == 0, BursarError::PolicyInUse)?;
             self.policy.resize(reachable)?;
         }
         let owed = lamports::rent_for(space)?.saturating_sub(self.policy.lamports());

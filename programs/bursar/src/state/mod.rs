@@ -30,6 +30,14 @@ pub trait Fixed: Discriminator + Pod {
         Self::TAIL.saturating_add(counters.saturating_mul(size_of::<Window>()))
     }
 
+    /// A copy of the fixed part, if `data` is this kind of account.
+    ///
+    /// Use this and not Anchor's `try_deserialize`, which panics on an account that has a tail.
+    fn read(data: &[u8]) -> Option<Self> {
+        let fixed = data.get(..Self::TAIL)?.strip_prefix(Self::DISCRIMINATOR)?;
+        bytemuck::try_pod_read_unaligned(fixed).ok()
+    }
+
     /// The fixed part and the counters, if `data` is this kind of account.
     #[inline(always)]
     fn split(data: &mut [u8]) -> Option<(&mut Self, &mut [Window])> {
