@@ -1,4 +1,5 @@
 //! Every integration test, in one binary because each takes long to link.
 
+mod dapp;
 mod program;
 mod sending;
