@@ -6,8 +6,8 @@ use crate::svm::*;
 use bursar::token::{TOKEN_2022_PROGRAM, TOKEN_PROGRAM};
 use bursar::{Role, WITHDRAW_ALL};
 use bursar_client::{Pubkey, program::Payment};
+use bursar_policy::HOUR;
 use bursar_policy::layout::MAX_LIST_ENTRIES;
-use bursar_policy::{HOUR, MINUTE};
 
 /// What one instruction takes, with its calls to other programs.
 #[derive(Clone, Debug)]
@@ -91,25 +91,21 @@ impl Table {
         w.give(w.seat.vault, mint, 9);
         w.give(w.seat.vault, USDC, 9);
         let (shop, owner) = (w.holder(mint), w.vault().owner);
-        self.add("transfer_token: Token-2022", 1_000_1, w.pays(w.token(mint, shop, 1)));
-        self.add("transfer_token: opening the account", 1_000_2, w.pays(w.token(USDC, shop, 1)));
+        self.add("transfer_token: Token-2022", 6_100, w.pays(w.token(mint, shop, 1)));
+        self.add("transfer_token: opening the account", 19_900, w.pays(w.token(USDC, shop, 1)));
         let payment = w.sol(shop, SOL);
-        self.add("transfer_sol: co-signed", 1_000_3, w.pays(payment.clone().cosigned()));
+        self.add("transfer_sol: co-signed", 2_300, w.pays(payment.clone().cosigned()));
 
         let request = BURSAR.next_request_address(&w.vault());
-        self.add("request_approval", 1_000_4, w.run(w.asking(&payment)));
+        self.add("request_approval", 20_800, w.run(w.asking(&payment)));
         let reject = BURSAR.reject_request(owner, w.seat.vault, request);
-        self.add("reject_request", 1_000_5, w.clone().run(reject));
-        self.add("transfer_sol: approving a request", 1_000_6, w.pays(payment.approving(request)));
-        self.add(
-            "close_request",
-            1_000_7,
-            w.run(BURSAR.close_request(request, &w.request(request))),
-        );
+        self.add("reject_request", 4_500, w.clone().run(reject));
+        self.add("transfer_sol: approving a request", 3_100, w.pays(payment.approving(request)));
+        self.add("close_request", 3_400, w.run(BURSAR.close_request(request, &w.request(request))));
         w.spend_float();
-        self.add("top_up", 1_000_8, w.run(w.top_up(SOL / 100)));
-        self.add("set_wallet_quota", 1_000_9, w.run(BURSAR.set_wallet_quota(&w.vault(), true, 1)));
-        self.add("open_wallet", 1_000_10, w.run(w.open_wallet("child")));
+        self.add("top_up", 4_400, w.run(w.top_up(SOL / 100)));
+        self.add("set_wallet_quota", 2_200, w.run(BURSAR.set_wallet_quota(&w.vault(), true, 1)));
+        self.add("open_wallet", 19_300, w.run(w.open_wallet("child")));
     }
 
     fn governance(&mut self) {
@@ -117,50 +113,43 @@ impl Table {
         let (owner, policy) = (w.holder(USDC), w.compile(BOTH_CAPS));
         w.seat = Seat::first(owner, "wallet");
         let mut staging = BURSAR.stage(w.seat.vault, w.faucet, &policy, &[]);
-        self.add("stage_policy", 1_000_11, w.run(staging.writes.remove(0)));
-        self.add(
-            "discard_policy",
-            1_000_12,
-            w.run(BURSAR.discard_policy(w.faucet, staging.address)),
-        );
+        // The margin is for the search for a bump seed, which follows the policy's hash.
+        self.add("stage_policy", 13_000, w.run(staging.writes.remove(0)));
+        self.add("discard_policy", 1_100, w.run(BURSAR.discard_policy(w.faucet, staging.address)));
         let create = w.creation(owner, "wallet", &policy);
-        self.add("create_vault", 1_000_13, w.run(create));
+        self.add("create_vault", 22_400, w.run(create));
         let add = w.addition("second", &policy);
-        self.add("add_agent", 1_000_14, w.run(add));
+        self.add("add_agent", 12_700, w.run(add));
         let larger = format!("{BOTH_CAPS}rate.per_hour = 60");
         let (vault, agent) = (w.seat.vault, Some(w.seat.agent));
         let mut grow = BURSAR.reserve_counters(w.faucet, vault, agent, 0, &w.compile(&larger));
-        self.add("reserve_counters", 1_000_15, w.run(grow.remove(0)));
-        self.add("commit_policy", 1_000_16, w.apply(&larger));
-        self.add("rotate_agent", 1_000_17, w.rotate());
-        self.add("freeze", 1_000_18, w.freeze());
-        self.add("unfreeze", 1_000_19, w.unfreeze());
+        self.add("reserve_counters", 3_900, w.run(grow.remove(0)));
+        self.add("commit_policy", 11_400, w.apply(&larger));
+        self.add("rotate_agent", 2_800, w.rotate());
+        self.add("freeze", 2_500, w.freeze());
+        self.add("unfreeze", 2_600, w.unfreeze());
 
         w.airdrop(vault, SOL);
         let (account, route) = (w.give(vault, USDC, 9), w.route(USDC, owner));
-        self.add("withdraw_sol", 1_000_20, w.run(BURSAR.withdraw_sol(&w.vault(), owner, SOL)));
+        self.add("withdraw_sol", 2_300, w.run(BURSAR.withdraw_sol(&w.vault(), owner, SOL)));
         let withdraw = BURSAR.withdraw_token(&w.vault(), &route, WITHDRAW_ALL);
-        self.add("withdraw_token", 1_000_21, w.run(withdraw));
+        self.add("withdraw_token", 5_500, w.run(withdraw));
         let close = BURSAR.close_token_account(&w.vault(), account, TOKEN_PROGRAM);
-        self.add("close_token_account", 1_000_22, w.run(close));
+        self.add("close_token_account", 4_700, w.run(close));
         let heir = Some(w.person());
         let propose = BURSAR.set_role(&w.vault(), &w.agents(), Role::NextOwner, heir);
-        self.add("set_role", 1_000_23, w.run(propose));
-        self.add("accept_ownership", 1_000_24, w.run(BURSAR.accept_ownership(&w.vault())));
-        self.add("remove_agent", 1_000_25, w.run(BURSAR.remove_agent(&w.vault(), &w.agent())));
-        self.add("close_vault", 1_000_26, w.close());
+        self.add("set_role", 3_100, w.run(propose));
+        self.add("accept_ownership", 2_200, w.run(BURSAR.accept_ownership(&w.vault())));
+        self.add("remove_agent", 3_600, w.run(BURSAR.remove_agent(&w.vault(), &w.agent())));
+        self.add("close_vault", 3_400, w.close());
     }
 
-    /// The largest policy replaces one whose every counter is full and has to be resized.
+    /// The largest policy replaces one with as many counters, and keeps them all.
     fn largest_commit(&mut self) {
         let mut w = World::new(&most_windows(1_000));
         let shop = w.person();
-        for _ in 0..25 {
-            w.warp(MINUTE);
-            w.pays(w.sol(shop, 1));
-        }
-        let largest = most_windows(1_200) + &w.longest_lists(shop);
-        self.add("commit_policy: the largest", MAX_UNITS.into(), w.apply(&largest));
+        let largest = most_windows(1_000) + &w.longest_lists(shop);
+        self.add("commit_policy: the largest", 810_000, w.apply(&largest));
     }
 }
 
@@ -177,7 +166,7 @@ fn costliest(
     let mut receipts = Vec::new();
     for round in 0..30 {
         w.warp(step);
-        w.publish(Pyth { confidence: 1_000_000, ..Pyth::of("SOL", 150) });
+        w.publish(Pyth { confidence: 3_400, ..Pyth::of("SOL", 150) });
         for shop in shops.iter().cycle().skip(round).take(shops.len()) {
             receipts.push(w.pays(payment(w, *shop)));
         }

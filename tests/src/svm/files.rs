@@ -27,7 +27,7 @@ impl World {
     /// Lane 1 allows `recipient`.
     pub fn longest_lists(&mut self, recipient: Pubkey) -> String {
         let mut file = format!("deny = {}\n", list(&self.addresses(MAX_LIST_ENTRIES)));
-        for (lane, others) in [999, 999, 999, 999, 999, 1, 1, 1].into_iter().enumerate() {
+        for (lane, others) in [999, 999, 999, 999, 999, 10, 1, 1].into_iter().enumerate() {
             let allow = list(&[self.addresses(others), vec![recipient]].concat());
             file += &format!("[[lanes]]\nname = \"lane {lane}\"\nallow = {allow}\n");
         }

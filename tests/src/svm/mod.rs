@@ -25,6 +25,7 @@ use sha2::{Digest, Sha256};
 use solana_account::Account;
 use solana_clock::Clock;
 use solana_compute_budget_interface::ComputeBudgetInstruction;
+use solana_hash::Hash;
 use solana_instruction::Instruction;
 use solana_keypair::Keypair;
 use solana_signer::Signer;
@@ -164,16 +165,21 @@ impl World {
         self.set_time(self.now() + seconds.into());
     }
 
-    /// Signs and sends one transaction.
-    pub fn send(&mut self, instructions: &[Instruction]) -> Result<Receipt, Refusal> {
+    /// A transaction that the faucet pays for, signed by every key that it names as a signer.
+    pub fn sign(&self, instructions: &[Instruction], blockhash: Hash) -> Transaction {
         let limit = ComputeBudgetInstruction::set_compute_unit_limit(MAX_UNITS);
         let instructions = [instructions, &[limit]].concat();
         let mut transaction = Transaction::new_with_payer(&instructions, Some(&self.faucet));
-        let keypair_of = |key| self.keys.get(key).expect("every signer is one of our keys");
-        let signers: Vec<&Keypair> =
-            transaction.message.signer_keys().into_iter().map(|key| &**keypair_of(key)).collect();
-        transaction.sign(&signers, self.svm.latest_blockhash());
-        let sent = self.svm.send_transaction(transaction);
+        let keypair_of = |key| &**self.keys.get(key).expect("every signer is one of our keys");
+        let signers: Vec<_> =
+            transaction.message.signer_keys().into_iter().map(keypair_of).collect();
+        transaction.sign(&signers, blockhash);
+        transaction
+    }
+
+    /// Signs and sends one transaction.
+    pub fn send(&mut self, instructions: &[Instruction]) -> Result<Receipt, Refusal> {
+        let sent = self.svm.send_transaction(self.sign(instructions, self.svm.latest_blockhash()));
         sent.map(|landed| Receipt::read(landed.logs)).map_err(|failed| failed.err.into())
     }
 

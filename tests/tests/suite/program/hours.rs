@@ -137,5 +137,6 @@ fn hours_agree_with_iana_at_an_offset_of_five_and_three_quarter_hours() {
 
 #[test]
 fn hours_agree_with_iana_in_casablanca() {
-    agrees_with_iana("Africa/Casablanca");
+    // How many transitions there are follows Ramadan, and Morocco's government.
+    println!("{} transitions", agrees_with_iana("Africa/Casablanca"));
 }

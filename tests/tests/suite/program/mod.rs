@@ -4,6 +4,7 @@
 mod accounts;
 mod agents;
 mod approvals;
+mod banks;
 mod caps;
 mod closing;
 mod edits;
@@ -13,6 +14,7 @@ mod hours;
 mod lanes;
 mod lists;
 mod mainnet;
+mod model;
 mod prices;
 mod roles;
 mod staging;

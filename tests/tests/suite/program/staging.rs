@@ -150,18 +150,28 @@ fn a_wallet_with_the_most_counters_pays_only_once_they_are_reserved() {
     w.refuses(w.sol(owner, 1), WindowCapExceeded);
 }
 
-#[test]
-fn the_largest_policy_is_committed_in_one_instruction_and_keeps_its_spending() {
+/// Fills every counter, and commits the largest policy, whose windows start at `shortest`.
+fn commit_the_largest(shortest: usize) {
     let mut w = World::new(&most_windows(1_000));
     let shop = w.person();
     for _ in 0..25 {
-        w.warp(45);
+        w.warp(40);
         w.pays(w.sol(shop, 4 * SOL));
     }
-    let largest = most_windows(1_200) + &w.longest_lists(shop);
+    let largest = most_windows(shortest) + &w.longest_lists(shop);
     assert!(w.compile(&largest).bytes().len() > MAX_POLICY_BYTES - 1_024);
     w.apply(&largest);
     w.refuses(w.sol(shop, 1).in_lane(1), WindowCapExceeded);
     w.warp(HOUR);
     w.pays(w.sol(shop, 100 * SOL).in_lane(8));
+}
+
+#[test]
+fn the_largest_policy_is_committed_in_one_instruction_and_keeps_its_spending() {
+    commit_the_largest(1_000);
+}
+
+#[test]
+fn the_largest_policy_is_committed_even_if_every_window_is_resized() {
+    commit_the_largest(1_200);
 }
