@@ -111,11 +111,17 @@ pub enum Response {
 #[derive(Default)]
 pub(super) struct Conduct {
     pub rest: Option<Error>,
-    pub requires_approval: bool,
+    requires_approval: bool,
     pub flags: Vec<String>,
 }
 
 impl Conduct {
+    /// Why a spend that the policy allows needs approval all the same.
+    pub fn approval_gate(&self) -> Option<Error> {
+        let cause = "A behaviour rule requires approval of this agent's payments for now.";
+        self.requires_approval.then(|| Error::new(ErrorCode::ApprovalRequired, cause))
+    }
+
     /// A freeze is reported before a rest, and a rest before the policy's other refusals.
     pub fn first_refusal(&self, by_policy: Option<Error>) -> Option<Error> {
         match by_policy {
@@ -142,7 +148,19 @@ impl BehaviourSettings {
 }
 
 impl BehaviourRule {
-    /// What trips it, in words. This also names its mark in the journal.
+    /// The name of its mark in the journal. Rules with one cause each trip by themselves.
+    fn mark(&self) -> String {
+        format!("{}: {:?}", self.cause(), self.then)
+    }
+
+    /// How many of the latest intents it looks at.
+    fn depth(&self) -> usize {
+        let is_over_time =
+            matches!(self.when, Trigger::SimulationFailures | Trigger::ApprovalRequests);
+        usize::from(self.count.get()) + if is_over_time { 10 * LOOK_BACK } else { LOOK_BACK }
+    }
+
+    /// What trips it, in words.
     fn cause(&self) -> String {
         let (count, within) =
             (self.count, crate::text::format_duration(self.within.as_secs() as u32));
@@ -239,17 +257,15 @@ impl Agent {
             (self.journal().await?, self.attachment());
         for rule in self.client().settings.behaviour.all() {
             let start = Timestamp::now().saturating_sub(rule.within).unwrap_or(Timestamp::MIN);
-            let since = [self.marked(RESET).await?, self.marked(&rule.cause()).await?]
+            let since = [self.marked(RESET).await?, self.marked(&rule.mark()).await?]
                 .into_iter()
                 .flatten()
                 .fold(start, Ord::max);
-            let records = journal
-                .recent(*wallet, *agent, since, usize::from(rule.count.get()) + LOOK_BACK)
-                .await?;
+            let records = journal.recent(*wallet, *agent, since, rule.depth()).await?;
             if !rule.is_tripped_by(&records) || self.rests_until(&rule).await?.is_some() {
                 continue;
             }
-            journal.mark(*wallet, *agent, &rule.cause()).await?;
+            journal.mark(*wallet, *agent, &rule.mark()).await?;
             let response = match rule.then {
                 Response::Reject => "rests",
                 Response::RequireApproval => "needs approval for every payment",
@@ -271,7 +287,7 @@ impl Agent {
 
     /// When a rule's rest ends, if it has tripped and not been reset.
     async fn rests_until(&self, rule: &BehaviourRule) -> Result<Option<Timestamp>> {
-        let Some(tripped) = self.marked(&rule.cause()).await? else { return Ok(None) };
+        let Some(tripped) = self.marked(&rule.mark()).await? else { return Ok(None) };
         let until = tripped.saturating_add(rule.rest).unwrap_or(Timestamp::MAX);
         Ok((until > Timestamp::now() && self.marked(RESET).await? < Some(tripped)).then_some(until))
     }

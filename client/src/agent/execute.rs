@@ -1,24 +1,22 @@
 //! Running an intent at most once.
 //!
 //! The journal's compare-and-swap on an intent's step is the only lock. A transaction is broadcast
-//! only by whoever journaled it, and another is signed only once the last has provably not paid.
+//! only once it is journaled, and another is signed only once the last can never pay.
 
 use super::Agent;
-use crate::journal::{Action, Attempt, Record};
+use super::repeat::{is_same_action, may_retry};
+use crate::journal::{Attempt, Record};
 use crate::signer::Signer;
-use crate::submit::{self, Failure, Terms};
+use crate::submit::{self, Failure, Landing, Terms};
 use crate::{Error, ErrorCode, IntentId, Outcome, Result, Standing, Status, Usage};
 use solana_instruction::Instruction;
+use std::time::Duration;
 use tokio::time::Instant;
 
-/// How often one call starts again because the chain moved between its reading and its simulation.
+/// How often one call starts again because the chain moved after it was read.
 const RESTARTS: u32 = 8;
-/// The mark that says that some caller has lately been told `pending`.
-const REPORTED_PENDING: &str = "reported pending";
-/// How long an equal call with no key is taken to ask about a payment that was reported `pending`.
-const REPEAT_WINDOW: jiff::SignedDuration = jiff::SignedDuration::from_hours(24);
-/// How many recent intents are searched for such a payment, besides all that are unsettled.
-const REPEAT_SEARCH: usize = 1_000;
+/// How long a new transaction is followed even if preparing it used up the call's time.
+const LEAST_WAIT: Duration = Duration::from_secs(10);
 
 /// One kind of spend.
 pub(super) trait Job: Sync {
@@ -35,12 +33,20 @@ pub(super) trait Job: Sync {
     }
 }
 
+/// A spend that is refused, unless it turns out to repeat one that has run.
+impl Job for Error {
+    async fn prepare<'a>(&self, _: &'a Agent, _: &mut Record) -> Result<Prepared<'a>> {
+        Err(self.clone())
+    }
+}
+
 /// Instructions that the host expects to pass.
 pub(super) struct Prepared<'a> {
     pub standing: Standing,
     pub terms: Terms,
     pub instructions: Vec<Instruction>,
     pub usage: Vec<Usage>,
+    /// Kept until the transaction's fate is known.
     pub request_turn: Option<tokio::sync::MutexGuard<'a, ()>>,
 }
 
@@ -59,62 +65,58 @@ impl Prepared<'_> {
 impl Agent {
     /// Runs the intent that `first` describes, unless the journal shows that it has run.
     pub(super) async fn execute(&self, mut first: Record, job: &impl Job) -> Result<Outcome> {
-        let (journal, deadline) = (self.journal().await?, self.deadline());
-        if let Some(id) = self.keyed_id(&first) {
-            first.intent_id = id;
-        } else if let Some(twin) = self.reported_twin(&first).await? {
-            return Ok(self.tell(self.settle(twin, deadline).await).await);
-        }
-
-        let mut last = self.keyed_record(&first).await?;
-        for restarts_left in (0..RESTARTS).rev() {
-            let mut record = first.clone();
-            if let Some(prior) = last.take() {
-                if !is_same_action(&prior, &first) {
-                    let error = Error::invalid(format!(
-                        "This idempotency key belongs to another intent, which is {}: {}. Use a new key for a new payment.",
-                        prior.status, prior.description
-                    ));
-                    return self
-                        .refuse(Record { intent_id: IntentId::random(), ..first }, error)
-                        .await;
-                }
-                match self.clear_for_retry(prior, deadline).await {
-                    Ok(step) => record.step = step,
-                    Err(standing) => return Ok(self.tell(standing).await),
-                }
+        let deadline = self.deadline();
+        first.intent_id = self.keyed_id(&first).unwrap_or(first.intent_id);
+        if let Some(earlier) = self.earlier(&first, |other| other.action == first.action).await? {
+            let mut earlier = self.answer_from(earlier, &first, deadline).await?;
+            if may_retry(&earlier, &first) {
+                // The next step must follow one that the journal holds, and writing it may have failed.
+                earlier = self.latest(&earlier).await?;
             }
+            if !may_retry(&earlier, &first) {
+                return Ok(self.tell(earlier).await);
+            }
+            first.step = earlier.step.saturating_add(1);
+        }
+        Ok(self.tell(self.run(first, job, deadline).await?).await)
+    }
+
+    /// Signs, journals and follows an intent from the step in `first`. Returns what then stands.
+    pub(super) async fn run(
+        &self,
+        mut first: Record,
+        job: &impl Job,
+        deadline: Instant,
+    ) -> Result<Record> {
+        let mut restarts = 0..RESTARTS;
+        loop {
+            let may_restart = restarts.next().is_some();
+            let mut record = first.clone();
             let (record, prepared) = match self.sign_attempt(&mut record, job).await {
                 Ok(prepared) => (record.reaching(Status::Pending), Some(prepared)),
-                Err(failure) if restarts_left > 0 && failure.is_overtaken() => {
-                    last = journal.latest(first.wallet, first.intent_id).await?;
-                    continue;
-                }
+                Err(failure) if may_restart && failure.is_overtaken() => continue,
                 Err(failure) => (Record { request: None, ..record }.refused(failure.error), None),
             };
-            if !journal.append(&record).await? {
-                last = journal.latest(first.wallet, first.intent_id).await?;
-                continue;
+            if !self.claim(&record).await? {
+                drop(prepared.and_then(|prepared| prepared.request_turn));
+                return self.answer_from(self.latest(&record).await?, &first, deadline).await;
             }
             let Some(prepared) = prepared else {
                 self.react(&record).await;
-                return Ok(record.outcome());
+                return Ok(record);
             };
-            let (record, failure) = self.follow(record, deadline).await;
-            if restarts_left > 0 && failure.is_some_and(|failure| failure.is_address_taken()) {
-                // A request that lost its address to another paid nothing, in any fork.
-                last = Some(Record { attempt: None, ..record });
-                continue;
+            let least = LEAST_WAIT.min(self.client().settings.confirm_timeout);
+            match self.landing(&record, deadline.max(Instant::now() + least)).await {
+                // The next step replaces this one, so nobody hears of a failure that is not the end.
+                Landing::Failed(failure) if may_restart && failure.is_overtaken() => {
+                    first.step = record.step.saturating_add(1)
+                }
+                landing => {
+                    let record = self.conclude(record, landing).await;
+                    self.warn_of_caps(&record, &prepared.usage);
+                    return Ok(record);
+                }
             }
-            self.warn_of_caps(&record, &prepared.usage);
-            return Ok(self.tell(record).await);
-        }
-        match last {
-            Some(record) => Ok(self.tell(record).await),
-            None => Err(Error::new(
-                ErrorCode::StoreError,
-                "The journal refuses this intent but does not hold it.",
-            )),
         }
     }
 
@@ -124,14 +126,17 @@ impl Agent {
         record: &mut Record,
         job: &impl Job,
     ) -> Result<Prepared<'a>, Failure> {
-        let prepared = job.prepare(self, record).await?;
+        let mut prepared = job.prepare(self, record).await?;
         let (client, key) = (self.client(), prepared.standing.agent.key);
         // The journal may be another than the one that the agent was attached with.
         let (journal, vault) = (self.journal().await?, &prepared.standing.vault);
         let mark = || crate::audit::mark_writer(journal, vault, record.agent);
         self.0.marked_as_writer.get_or_try_init(mark).await?;
-        // Unlocking can be slow, so it goes before the simulation.
+        // A refill, or a person typing the passphrase, can use up much of a blockhash's life.
         let signer = self.0.keyring.signer(&key).await?;
+        if prepared.terms.is_stale() {
+            prepared.terms = client.terms(&[vault.address]).await?;
+        }
         let draft = client.draft(key, &prepared.instructions, &prepared.terms).await;
         record.note_simulation(&draft);
         let signers: Vec<_> = [&*signer].into_iter().chain(job.cosigner()).collect();
@@ -140,110 +145,53 @@ impl Agent {
             signature: transaction.signatures.first().copied().unwrap_or_default().to_string(),
             transaction: Some(submit::encode(&transaction)),
             last_valid_height: prepared.terms.last_valid_height,
-            vault_sequence: prepared.standing.vault.sequence,
+            vault_sequence: vault.sequence,
         });
         Ok(prepared)
     }
 
-    /// The step at which an intent may be tried afresh, or else the record that stands.
-    async fn clear_for_retry(&self, prior: Record, deadline: Instant) -> Result<u32, Record> {
-        let prior = self.settle(prior, deadline).await;
-        let is_decided = |error: &Error| {
-            matches!(error.code, ErrorCode::ApprovalRejected | ErrorCode::ApprovalTimeout)
-        };
-        // An agent that polls by key must see the approver's answer, not ask them again.
-        if !matches!(prior.status, Status::Denied | Status::Failed)
-            || prior.error.as_ref().is_some_and(is_decided)
-        {
-            return Err(prior);
+    /// Journals a record, unless its step is taken.
+    ///
+    /// A write that reports an error may have been made, and whoever resumes would then send its
+    /// transaction. So it is tried again, which finds that out.
+    async fn claim(&self, record: &Record) -> Result<bool> {
+        let journal = self.journal().await?;
+        match journal.append(record).await {
+            Err(error) if error.code == ErrorCode::StoreError && record.attempt.is_some() => {
+                journal.append(record).await.map_err(|error| {
+                    let warning = format!(
+                        "Nothing has been sent, but if the journal did take intent {}, it may yet be. Ask for its status before sending it again without an idempotency key.",
+                        record.intent_id
+                    );
+                    Error::new(error.code, format!("{error} {warning}"))
+                })
+            }
+            claimed => claimed,
         }
-        self.await_unpaid(&prior, deadline).await?;
-        Ok(prior.step.saturating_add(1))
     }
 
-    /// Journals a refusal that came before anything was signed.
-    pub(super) async fn refuse(&self, record: Record, error: Error) -> Result<Outcome> {
-        let record = record.refused(error);
+    /// Where `earlier` stands now or, if `call` reuses its key for something else, a refusal.
+    async fn answer_from(
+        &self,
+        earlier: Record,
+        call: &Record,
+        deadline: Instant,
+    ) -> Result<Record> {
+        if is_same_action(&earlier, call) {
+            return Ok(self.settle(earlier, deadline).await);
+        }
+        self.refuse(call.clone(), Error::invalid(earlier.key_is_taken())).await
+    }
+
+    /// Journals the refusal of a call whose arguments are at fault. It does not use up its key.
+    pub(super) async fn refuse(&self, call: Record, error: Error) -> Result<Record> {
+        let record = Record { intent_id: IntentId::random(), step: 0, ..call }.refused(error);
         self.journal().await?.append(&record).await?;
         self.react(&record).await;
-        Ok(record.outcome())
-    }
-
-    /// As [`Agent::refuse`], for arguments that could not be read. If only the node was at fault,
-    /// the key's earlier intent still stands and is the answer.
-    pub(super) async fn refuse_unread(&self, record: Record, error: Error) -> Result<Outcome> {
-        match self.keyed_record(&record).await? {
-            Some(prior) if error.code == ErrorCode::ChainError => Ok(self.tell(prior).await),
-            _ => self.refuse(record, error).await,
-        }
-    }
-
-    /// The outcome for a caller, noting in the journal whether they have been left with `pending`.
-    pub(super) async fn tell(&self, record: Record) -> Outcome {
-        let is_pending = record.status == Status::Pending;
-        if record.reported_pending == is_pending || record.idempotency_key.is_some() {
-            return record.outcome();
-        }
-        if let (true, Ok(journal)) = (is_pending, self.journal().await) {
-            let marked = journal.mark(record.wallet, record.agent, REPORTED_PENDING).await;
-            marked
-                .unwrap_or_else(|error| tracing::error!(%error, "cannot journal a pending report"));
-        }
-        // If another process has just settled it, the caller is told that instead.
-        self.commit(&record, Record { reported_pending: is_pending, ..record.next(record.status) })
-            .await
-            .outcome()
-    }
-
-    /// An equal intent with no key, whose caller last heard that it was `pending`.
-    async fn reported_twin(&self, first: &Record) -> Result<Option<Record>> {
-        let (journal, since) = (self.journal().await?, first.at - REPEAT_WINDOW);
-        if journal
-            .marked_at(first.wallet, first.agent, REPORTED_PENDING)
-            .await?
-            .is_none_or(|at| at < since)
-        {
-            return Ok(None);
-        }
-        let (unsettled, recent) = tokio::try_join!(
-            journal.unsettled(first.wallet, first.agent),
-            journal.recent(first.wallet, first.agent, since, REPEAT_SEARCH),
-        )?;
-        Ok(unsettled
-            .into_iter()
-            .chain(recent)
-            .find(|other| other.reported_pending && other.action == first.action))
-    }
-
-    fn keyed_id(&self, record: &Record) -> Option<IntentId> {
-        let key = record.idempotency_key.as_ref().filter(|_| !record.dry_run)?;
-        Some(IntentId::for_key(&record.agent, record.wallet.generation, key))
-    }
-
-    async fn keyed_record(&self, record: &Record) -> Result<Option<Record>> {
-        match self.keyed_id(record) {
-            Some(id) => self.journal().await?.latest(record.wallet, id).await,
-            None => Ok(None),
-        }
+        Ok(record)
     }
 
     pub(super) fn deadline(&self) -> Instant {
         Instant::now() + self.client().settings.confirm_timeout
-    }
-}
-
-/// A record that was rebuilt from the chain has no key, and knows only what the event held.
-fn is_same_action(prior: &Record, new: &Record) -> bool {
-    use Action::{OpenWallet, Transfer};
-    match (&prior.action, &new.action) {
-        _ if prior.idempotency_key.is_some() || prior.action == new.action => {
-            prior.action == new.action
-        }
-        (
-            Some(Transfer { to, mint, units, .. }),
-            Some(Transfer { to: same_to, mint: same_mint, units: same_units, .. }),
-        ) => (to, mint, units) == (same_to, same_mint, same_units),
-        (Some(OpenWallet { .. }), Some(OpenWallet { .. })) => true,
-        _ => false,
     }
 }

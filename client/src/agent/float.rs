@@ -5,7 +5,7 @@ use super::execute::{Job, Prepared};
 use super::order::Quote;
 use crate::journal::{Action, Record};
 use crate::tokens::Token;
-use crate::{Error, IntentId, Result, Standing, Status};
+use crate::{Error, IntentId, Result, Standing};
 use bursar::spend::sol_spend;
 use bursar::state::FEE_FLOAT;
 use bursar::token::SOL_MINT;
@@ -20,8 +20,8 @@ struct Refill(u64);
 impl Agent {
     /// Refills the float if it is too low to front `rent`, leaving `reserved` lamports in the vault.
     ///
-    /// Returns whether it tried. A refill that fails shows in the payment's own simulation.
-    pub(super) async fn keep_float(&self, quote: &Quote, rent: u64, reserved: u64) -> bool {
+    /// A refill that fails shows in the payment's own simulation.
+    pub(super) async fn keep_float(&self, quote: &Quote, rent: u64, reserved: u64) {
         let (client, key) = (self.client(), quote.standing.agent.key);
         let fees = client.max_fee(1).saturating_mul(FEES_IN_HAND);
         let low = fees
@@ -29,7 +29,7 @@ impl Agent {
             .saturating_add(rent)
             .min(FEE_FLOAT);
         if quote.snapshot.lamports(&key) >= low {
-            return false;
+            return;
         }
         let _turn = self.0.refilling.lock().await;
         let refill = async {
@@ -41,16 +41,15 @@ impl Agent {
                 record.action = Some(Action::TopUp { lamports });
                 record.description =
                     format!("{} to the agent's key, for network fees", Token::sol().show(lamports));
-                let outcome = Box::pin(self.execute(record, &Refill(lamports))).await?;
-                outcome
+                let refill = Refill(lamports);
+                Box::pin(self.run(record, &refill, self.deadline()))
+                    .await?
                     .error
-                    .filter(|_| outcome.status != Status::Confirmed)
                     .map_or(Ok(()), Err)?;
             }
             Ok::<_, Error>(())
         };
         refill.await.unwrap_or_else(|error| tracing::warn!(%error, "cannot refill the fee float"));
-        true
     }
 
     /// The most that the policy and the vault let a float of `float` be refilled by.

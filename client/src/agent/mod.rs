@@ -1,7 +1,8 @@
 //! An agent's side: payments that happen at most once, and what became of them.
 //!
-//! Every spend takes the same road. It is checked on the host (`pay`), simulated and signed, and
-//! journaled before it is broadcast (`execute`), then followed to its end (`settle`, `request`).
+//! Every spend takes the same road. Unless it has run before (`repeat`), it is checked on the host
+//! (`pay`), simulated and signed, and journaled before it is broadcast (`execute`), then followed
+//! to its end (`settle`, `request`).
 
 mod behaviour;
 mod execute;
@@ -11,6 +12,7 @@ mod keyring;
 mod open;
 mod order;
 mod pay;
+mod repeat;
 mod report;
 mod request;
 mod roster;
@@ -116,6 +118,14 @@ impl Agent {
         let journal = self.client().journal().await?;
         self.0.journal_checked.get_or_try_init(|| journal.check(self.attachment().wallet)).await?;
         Ok(journal)
+    }
+
+    /// The newest record of an intent that the journal is known to hold.
+    async fn latest(&self, of: &Record) -> Result<Record> {
+        self.journal().await?.latest(of.wallet, of.intent_id).await?.ok_or_else(|| {
+            let cause = format!("The journal has lost intent {}.", of.intent_id);
+            Error::new(ErrorCode::StoreError, cause)
+        })
     }
 
     fn first_record(&self, intent_id: IntentId) -> Record {

@@ -2,7 +2,6 @@
 
 use super::Agent;
 use super::execute::{Job, Prepared};
-use super::order::check_labels;
 use crate::journal::{Action, Record};
 use crate::program::parse_name;
 use crate::{Attachment, Error, ErrorCode, IntentId, Outcome, Result, Status};
@@ -25,16 +24,18 @@ impl Agent {
     ) -> Result<Outcome> {
         let (client, parent) = (self.client(), self.attachment());
         let mut record = self.first_record(IntentId::random());
-        let name = match check_labels(reason, idempotency_key).and_then(|()| parse_name(label)) {
+        let labelled = record.label(reason, idempotency_key);
+        let name = match parse_name(label) {
             Ok(name) => name,
-            Err(error) => return self.refuse(record, error).await,
+            Err(error) => return Ok(self.refuse(record, error).await?.outcome()),
         };
         let child = client.program.vault_address(&parent.wallet.vault, &name);
-        (record.reason, record.idempotency_key) =
-            (reason.map(Into::into), idempotency_key.map(Into::into));
         record.action = Some(Action::OpenWallet { label: label.into() });
         record.description = format!("the rent of the new wallet {label}, at {child}");
-        let outcome = self.execute(record, &Open(name)).await?;
+        let outcome = match labelled {
+            Ok(()) => self.execute(record, &Open(name)).await?,
+            Err(error) => self.execute(record, &error).await?,
+        };
         if outcome.status == Status::Confirmed {
             let attach = async {
                 let agent = client.program.agent_address(&child, &parse_name(&parent.agent_name)?);
@@ -71,7 +72,9 @@ impl Job for Open {
         ];
         let rent = sizes.map(|size| snapshot.rent.minimum_balance(size)).iter().sum();
         let verdict = standing.judge(&sol_spend(Purpose::Rent, rent));
-        if let Some(error) = conduct.first_refusal(verdict.error()) {
+        record.flags = conduct.flags.clone();
+        // No request can stand for opening a wallet, so needing approval refuses it.
+        if let Some(error) = conduct.first_refusal(verdict.error()).or(conduct.approval_gate()) {
             return Err(error);
         }
         if vault.may_open_wallets == 0 || vault.wallets_opened >= vault.max_wallets {

@@ -1,7 +1,7 @@
 //! From an agent's words to an exact payment, and what the chain's accounts make of it.
 
 use super::Agent;
-use crate::journal::Action;
+use crate::journal::{Action, Record};
 use crate::program::{Approver, Payment, TokenRoute};
 use crate::snapshot::Snapshot;
 use crate::text::parse_address;
@@ -48,15 +48,20 @@ pub(crate) fn memo_instruction(order: &Order) -> Option<Instruction> {
     Some(Instruction::new_with_bytes(MEMO_PROGRAM, memo.as_bytes(), Vec::new()))
 }
 
-/// Refuses a reason or a key that is past its limit, before either reaches the journal.
-pub(super) fn check_labels(reason: Option<&str>, idempotency_key: Option<&str>) -> Result<()> {
-    check_len("reason", reason, MAX_REASON_BYTES)?;
-    if idempotency_key.is_some_and(|key| key.trim().is_empty()) {
-        return Err(Error::invalid(
-            "The idempotency key is empty. Give each payment its own, or leave it out.",
-        ));
+impl Record {
+    /// Takes a call's reason and key. One that is past its limit is refused and never journaled.
+    pub(super) fn label(&mut self, reason: Option<&str>, key: Option<&str>) -> Result<()> {
+        if key.is_some_and(|key| key.trim().is_empty()) {
+            return Err(Error::invalid(
+                "The idempotency key is empty. Give each payment its own, or leave it out.",
+            ));
+        }
+        check_len("idempotency key", key, MAX_KEY_BYTES)?;
+        self.idempotency_key = key.map(Into::into);
+        check_len("reason", reason, MAX_REASON_BYTES)?;
+        self.reason = reason.map(Into::into);
+        Ok(())
     }
-    check_len("idempotency key", idempotency_key, MAX_KEY_BYTES)
 }
 
 fn check_len(what: &str, text: Option<&str>, most: usize) -> Result<()> {

@@ -1,28 +1,44 @@
 //! Deciding what a payment needs: nothing more, a co-signature, a request, or a refusal.
 
 use super::Agent;
+use super::behaviour::Conduct;
 use super::execute::{Job, Prepared};
-use super::order::{Order, Quote, check_labels, memo_instruction};
+use super::order::{Order, Quote, memo_instruction};
+use super::repeat::resembles;
 use crate::journal::Record;
 use crate::program::Approver;
 use crate::signer::Signer;
+use crate::submit::Terms;
 use crate::{Error, ErrorCode, Intent, IntentId, Outcome, Result, Status, Verdict};
-use bursar::state::{MAX_REASON_BYTES, Request};
+use solana_instruction::Instruction;
 
 /// How long an approver's co-signature counts: a little more than its transaction lives.
 const COSIGNATURE_SECONDS: i64 = 180;
 
 /// A payment on its way through [`Agent::execute`].
-pub(super) struct Pay<'a> {
-    pub order: &'a Order,
-    pub cosigner: Option<&'a dyn Signer>,
+struct Pay<'a> {
+    order: &'a Order,
+    cosigner: Option<&'a dyn Signer>,
+}
+
+/// What the host makes of a payment at one moment.
+struct Assessment {
+    quote: Quote,
+    terms: Terms,
+    conduct: Conduct,
+    /// The verdict in the best lane, as if approved where approval is needed.
+    verdict: Verdict,
+    /// Why it needs approval, if it does.
+    gate: Option<Error>,
+    /// What stands in the way besides the policy and the behaviour rules.
+    obstacles: Vec<Error>,
 }
 
 impl Agent {
     /// Pays, or says why not. A payment that needs approval is left on chain as a request.
     ///
-    /// An `Err` means that the journal cannot be used: this call sent nothing, but an earlier one
-    /// with the same idempotency key may have.
+    /// An `Err` means that the journal cannot be used. It is no verdict: this call has sent nothing,
+    /// but an earlier one with the same idempotency key may have.
     pub async fn send(&self, intent: &Intent) -> Result<Outcome> {
         self.send_with(intent, None).await
     }
@@ -34,107 +50,34 @@ impl Agent {
         intent: &Intent,
         approver: Option<&dyn Signer>,
     ) -> Result<Outcome> {
-        let (reason, key) = (intent.reason.as_deref(), intent.idempotency_key.as_deref());
         let mut first = Record { dry_run: intent.dry_run, ..self.first_record(IntentId::random()) };
-        if let Err(error) = check_labels(reason, key) {
-            return self.refuse(first, error).await;
-        }
-        (first.reason, first.idempotency_key) = (reason.map(Into::into), key.map(Into::into));
+        let labelled = first.label(intent.reason.as_deref(), intent.idempotency_key.as_deref());
         let order = match self.order(intent).await {
             Ok(order) => order,
-            Err(error) => return self.refuse_unread(first, error).await,
+            Err(error) => return self.refuse_unread(first, intent, error).await,
         };
         (first.action, first.description) = (Some(order.action()), order.description());
         let job = Pay { order: &order, cosigner: approver };
-        if intent.dry_run {
-            self.rehearse(first, &job).await
-        } else {
-            self.execute(first, &job).await
+        match labelled {
+            Err(error) => self.execute(first, &error).await,
+            Ok(()) if intent.dry_run => job.rehearse(self, first).await,
+            Ok(()) => self.execute(first, &job).await,
         }
     }
 
-    /// Runs every check and the simulation, and sends nothing.
-    async fn rehearse(&self, mut record: Record, job: &Pay<'_>) -> Result<Outcome> {
-        let (order, client) = (job.order, self.client());
-        let (quote, conduct) = tokio::join!(self.quote(order), self.conduct());
-        let (quote, conduct) = match (quote, conduct?) {
-            (Ok(quote), conduct) => (quote, conduct),
-            (Err(error), _) => return self.refuse(record, error).await,
+    /// Refuses arguments that cannot be read, unless they may be those of a payment that has run:
+    /// the node may be down now, or the owner may have dropped the token's symbol.
+    async fn refuse_unread(&self, call: Record, intent: &Intent, error: Error) -> Result<Outcome> {
+        let error = match self.earlier(&call, |other| resembles(other, intent)).await? {
+            Some(earlier) if resembles(&earlier, intent) => {
+                let Record { action, description, .. } = earlier;
+                return self.execute(Record { action, description, ..call }, &error).await;
+            }
+            Some(earlier) => Error::invalid(format!("{error} {}", earlier.key_is_taken())),
+            None => error,
         };
-        record.description = quote.description(order);
-        record.policy_hash = Some(hex::encode(quote.standing.policy.hash()));
-        let (verdict, gated) = judge(&quote, order, conduct.requires_approval);
-        let rest = conduct
-            .rest
-            .filter(|_| verdict.error().is_none_or(|error| error.code != ErrorCode::Frozen));
-        let mut blockers: Vec<_> = rest
-            .iter()
-            .cloned()
-            .chain(verdict.blockers.clone())
-            .chain(quote.shortfall(order))
-            .collect();
-        let mut error = rest.or_else(|| verdict.error()).or_else(|| quote.shortfall(order));
-        if error.is_none() {
-            // The simulation is unsigned, so it can play the approver's part too.
-            let (key, deadline) =
-                (quote.standing.agent.key, quote.standing.now + COSIGNATURE_SECONDS);
-            let approver = gated.is_some().then_some(Approver { deadline, request: None });
-            let instructions =
-                self.transfer(&quote, order, record.intent_id, verdict.lane, approver);
-            let simulated =
-                async { client.draft(key, &instructions, &client.terms(&[]).await?).await }.await;
-            record.note_simulation(&simulated);
-            let will_refill = self.refill_amount(
-                &quote.standing,
-                quote.snapshot.lamports(&key),
-                quote.lamports(order),
-            ) > 0;
-            let failure = simulated
-                .err()
-                .map(Error::from)
-                .filter(|error| !(will_refill && error.code == ErrorCode::InsufficientBalance));
-            blockers.extend(failure.clone());
-            error = failure.or(gated.clone().filter(|_| job.cosigner.is_none()));
-        }
-        blockers.extend(gated.filter(|_| job.cosigner.is_none()));
-        let record = match error {
-            Some(error) => record.refused(error),
-            None => record.reaching(Status::WouldConfirm),
-        };
-        self.journal().await?.append(&record).await?;
-        Ok(Outcome { checks: verdict.checks, blockers, ..record.outcome() })
+        Ok(self.refuse(call, error).await?.outcome())
     }
-
-    fn transfer(
-        &self,
-        quote: &Quote,
-        order: &Order,
-        intent_id: IntentId,
-        lane: u8,
-        approver: Option<Approver>,
-    ) -> Vec<solana_instruction::Instruction> {
-        let (vault, agent) = (&quote.standing.vault, &quote.standing.agent);
-        let payment = quote.payment(order, intent_id, lane, approver, agent.key);
-        memo_instruction(order)
-            .into_iter()
-            .chain([self.client().program.transfer(vault, agent, &payment)])
-            .collect()
-    }
-}
-
-/// The verdict in the best lane, as if approved where approval is needed, and then why it is.
-fn judge(quote: &Quote, order: &Order, always_ask: bool) -> (Verdict, Option<Error>) {
-    let unapproved = quote.standing.best_lane(&quote.spend(order, 0, false));
-    let gate = match unapproved.error() {
-        Some(error) if unapproved.needs_approval() => error,
-        None if always_ask => Error::new(
-            ErrorCode::ApprovalRequired,
-            "A behaviour rule requires approval of this agent's payments for now.",
-        ),
-        _ => return (unapproved, None),
-    };
-    let approved = quote.standing.judge(&quote.spend(order, unapproved.lane, true));
-    (Verdict { checks: unapproved.checks, ..approved }, Some(gate))
 }
 
 impl Job for Pay<'_> {
@@ -143,73 +86,114 @@ impl Job for Pay<'_> {
     }
 
     async fn prepare<'a>(&self, agent: &'a Agent, record: &mut Record) -> Result<Prepared<'a>> {
-        let (order, client, vault) = (self.order, agent.client(), [record.wallet.vault]);
+        let needs_request = |it: &Assessment| it.gate.is_some() && self.cosigner.is_none();
+        let mut it = self.assess(agent, record).await?.passed()?;
+        let mut request_turn = None;
+        if needs_request(&it) {
+            request_turn = Some(agent.0.requesting.lock().await);
+            agent.reclaim_requests().await;
+            it = self.assess(agent, record).await?.passed()?;
+        }
+        let (quote, order) = (&it.quote, self.order);
+        let instructions = if needs_request(&it) {
+            vec![agent.request(quote, order, it.verdict.lane, record).await]
+        } else {
+            let approver = self.cosigner.filter(|_| it.gate.is_some());
+            record.approver = approver.map(|approver| approver.address().to_string());
+            agent.keep_float(quote, quote.rent(), quote.lamports(order)).await;
+            self.transfer(agent, &it, record.intent_id)
+        };
+        let (standing, usage) = (it.quote.standing, it.verdict.usage);
+        Ok(Prepared { standing, terms: it.terms, instructions, usage, request_turn })
+    }
+}
+
+impl Pay<'_> {
+    /// Runs every check and the simulation, and sends nothing.
+    async fn rehearse(&self, agent: &Agent, mut record: Record) -> Result<Outcome> {
+        let it = match self.assess(agent, &mut record).await {
+            Ok(it) => it,
+            Err(error) => {
+                let outcome = agent.refuse(record, error.clone()).await?.outcome();
+                return Ok(Outcome { blockers: vec![error], ..outcome });
+            }
+        };
+        let failure = match it.refusal() {
+            None => self.simulate(agent, &it, &mut record).await,
+            Some(_) => None,
+        };
+        let later = failure.into_iter().chain(it.gate.clone().filter(|_| self.cosigner.is_none()));
+        let record = match it.refusal().or_else(|| later.clone().next()) {
+            Some(error) => record.refused(error),
+            None => record.reaching(Status::WouldConfirm),
+        };
+        agent.journal().await?.append(&record).await?;
+        let mut blockers: Vec<_> = it.conduct.rest.into_iter().chain(it.verdict.blockers).collect();
+        blockers.sort_by_key(|blocker| blocker.code != ErrorCode::Frozen);
+        blockers.extend(it.obstacles.into_iter().chain(later));
+        Ok(Outcome { checks: it.verdict.checks, blockers, ..record.outcome() })
+    }
+
+    /// Why the payment would fail on chain. Being unsigned, this can play the approver's part too.
+    async fn simulate(&self, agent: &Agent, it: &Assessment, record: &mut Record) -> Option<Error> {
+        let (quote, key) = (&it.quote, it.quote.standing.agent.key);
+        let instructions = self.transfer(agent, it, record.intent_id);
+        let simulated = agent.client().draft(key, &instructions, &it.terms).await;
+        record.note_simulation(&simulated);
+        let (error, float) = (simulated.err()?.error, quote.snapshot.lamports(&key));
+        // A real payment would refill the float first, if the float can pay for that.
+        let would_refill = float > quote.snapshot.rent.minimum_balance(0)
+            && agent.refill_amount(&quote.standing, float, quote.lamports(self.order)) > 0;
+        (error.code != ErrorCode::InsufficientBalance || !would_refill).then_some(error)
+    }
+
+    /// Reads the chain and the journal, in one round trip, and judges the payment.
+    async fn assess(&self, agent: &Agent, record: &mut Record) -> Result<Assessment> {
+        let (order, vault) = (self.order, [record.wallet.vault]);
         let (quote, terms, conduct) =
-            tokio::join!(agent.quote(order), client.terms(&vault), agent.conduct());
-        let (mut quote, conduct) = (quote?, conduct?);
+            tokio::join!(agent.quote(order), agent.client().terms(&vault), agent.conduct());
+        let (quote, terms, conduct) = (quote?, terms?, conduct?);
         (record.description, record.flags) = (quote.description(order), conduct.flags.clone());
         record.policy_hash = Some(hex::encode(quote.standing.policy.hash()));
-        let (verdict, gated) = judge(&quote, order, conduct.requires_approval);
-        if let Some(error) =
-            conduct.first_refusal(verdict.error()).or_else(|| quote.shortfall(order))
-        {
-            return Err(error);
-        }
 
-        let mut prepared =
-            Prepared { usage: verdict.usage, ..Prepared::new(quote.standing.clone(), terms?) };
-        let mut approver = None;
-        match (gated, self.cosigner) {
-            (None, _) => {}
-            (Some(_), Some(cosigner)) => {
-                let wanted = quote.standing.vault.effective_approver();
-                if cosigner.address() != *wanted {
-                    return Err(Error::new(
-                        ErrorCode::Unauthorized,
-                        format!(
-                            "This needs the approver's signature, and that is {wanted}, not {}.",
-                            cosigner.address()
-                        ),
-                    ));
-                }
-                record.approver = Some(wanted.to_string());
-                approver = Some(Approver {
-                    deadline: quote.standing.now + COSIGNATURE_SECONDS,
-                    request: None,
-                });
-            }
-            (Some(_), None) => {
-                prepared.request_turn = Some(agent.0.requesting.lock().await);
-                agent.reclaim_requests().await;
-                quote = agent.quote(order).await?;
-                let (standing, memo) = (&quote.standing, order.memo.as_deref().unwrap_or_default());
-                let reason = record.reason.as_deref().unwrap_or_default();
-                let reason = &reason[..reason.floor_char_boundary(MAX_REASON_BYTES)];
-                let payment =
-                    quote.payment(order, record.intent_id, verdict.lane, None, standing.agent.key);
-                prepared.instructions = vec![client.program.request_approval(
-                    &standing.vault,
-                    &standing.agent,
-                    &payment,
-                    reason,
-                    memo,
-                )];
-                record.request =
-                    Some(client.program.next_request_address(&standing.vault).to_string());
-                let rent = quote
-                    .snapshot
-                    .rent
-                    .minimum_balance(Request::BASE_SPACE + reason.len() + memo.len());
-                agent.keep_float(&quote, rent, 0).await;
-                (prepared.terms, prepared.usage) = (client.terms(&vault).await?, Vec::new());
-                return Ok(prepared);
-            }
+        let mut verdict = quote.standing.best_lane(&quote.spend(order, 0, false));
+        let gate = match verdict.error() {
+            Some(error) => verdict.needs_approval().then_some(error),
+            None => conduct.approval_gate(),
+        };
+        if gate.is_some() {
+            let approved = quote.standing.judge(&quote.spend(order, verdict.lane, true));
+            verdict = Verdict { checks: verdict.checks, ..approved };
         }
-        if agent.keep_float(&quote, quote.rent(), quote.lamports(order)).await {
-            prepared.terms = client.terms(&vault).await?;
-        }
-        prepared.instructions =
-            agent.transfer(&quote, order, record.intent_id, verdict.lane, approver);
-        Ok(prepared)
+        let wanted = *quote.standing.vault.effective_approver();
+        let given = self.cosigner.map(Signer::address);
+        let impostor = given.filter(|given| gate.is_some() && *given != wanted).map(|given| {
+            let cause =
+                format!("This needs the approver's signature, and that is {wanted}, not {given}.");
+            Error::new(ErrorCode::Unauthorized, cause)
+        });
+        let obstacles = quote.shortfall(order).into_iter().chain(impostor).collect();
+        Ok(Assessment { quote, terms, conduct, verdict, gate, obstacles })
+    }
+
+    /// The transfer, with the approver signing beside the agent if it needs approval.
+    fn transfer(&self, agent: &Agent, it: &Assessment, intent_id: IntentId) -> Vec<Instruction> {
+        let (standing, lane) = (&it.quote.standing, it.verdict.lane);
+        let deadline = standing.now.saturating_add(COSIGNATURE_SECONDS);
+        let approver = it.gate.is_some().then_some(Approver { deadline, request: None });
+        let payment = it.quote.payment(self.order, intent_id, lane, approver, standing.agent.key);
+        let transfer = agent.client().program.transfer(&standing.vault, &standing.agent, &payment);
+        memo_instruction(self.order).into_iter().chain([transfer]).collect()
+    }
+}
+
+impl Assessment {
+    /// The first reason not to go ahead. Needing approval is none.
+    fn refusal(&self) -> Option<Error> {
+        self.conduct.first_refusal(self.verdict.error()).or_else(|| self.obstacles.first().cloned())
+    }
+
+    fn passed(self) -> Result<Assessment> {
+        self.refusal().map_or(Ok(self), Err)
     }
 }

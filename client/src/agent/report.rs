@@ -43,7 +43,9 @@ impl Record {
     pub(super) fn landed(&self) -> Record {
         let status =
             if self.request.is_some() { Status::AwaitingApproval } else { Status::Confirmed };
-        self.next(status).reaching(status)
+        // Only a fork leaves a request with an approver here, and it has taken their approval back.
+        let approver = self.approver.clone().filter(|_| self.request.is_none());
+        Record { approver, ..self.next(status) }.reaching(status)
     }
 
     /// Notes a simulation's result, unless the node never ran it.
@@ -97,10 +99,13 @@ impl Agent {
 
     /// Warns of each cap that a confirmed spend has taken past the set percentage.
     pub(super) fn warn_of_caps(&self, record: &Record, usage: &[Usage]) {
+        if record.status != Status::Confirmed {
+            return;
+        }
         let line = self.client().settings.notices.cap_warning_percent.into();
         let crossed =
             usage.iter().filter(|cap| cap.percent_before < line && cap.percent_after >= line);
-        for cap in crossed.filter(|_| record.status == Status::Confirmed) {
+        for cap in crossed {
             let text = format!("The {} is {}% used.", cap.rule, cap.percent_after);
             self.client().notifier.notify(self.notice(Kind::CapWarning, record, text));
         }

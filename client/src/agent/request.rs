@@ -1,36 +1,60 @@
 //! The agent's side of a payment that waits for approval.
 
 use super::Agent;
+use super::order::{Order, Quote};
+use crate::audit::ChainEvent;
 use crate::journal::{Attempt, Record};
 use crate::notice::{ApprovalChannel, ApprovalFacts, ChannelSigner};
+use crate::owner::WaitingRequest;
 use crate::program::{VaultState, decode_request};
 use crate::text::parse_address;
 use crate::wallets::no_wallet_at;
-use crate::{Error, ErrorCode, IntentId, Outcome, Plan, Result, Status};
+use crate::{Error, ErrorCode, IntentId, Outcome, Plan, Pubkey, Result, Status};
 use bursar::event::EventKind;
+use bursar::state::{MAX_REASON_BYTES, Request};
+use solana_instruction::Instruction;
 use std::sync::Arc;
 
 impl Agent {
     /// Asks `channel` for the approver's signature on a waiting request, until it is answered or
     /// decided elsewhere. The agent pays the fee.
+    ///
+    /// Only the approver's key can reject on chain, so after a no the request still waits.
     pub async fn seek_approval(
         &self,
         intent_id: IntentId,
         channel: Arc<dyn ApprovalChannel>,
     ) -> Result<Outcome> {
+        let id = intent_id.to_string();
+        let outcome = self.status(&id).await?;
+        if outcome.status != Status::AwaitingApproval {
+            return Ok(outcome);
+        }
+        let asked = self.ask(&self.latest(&self.first_record(intent_id)).await?, channel).await;
+        let outcome = self.status(&id).await?;
+        match asked {
+            Err(error) if outcome.status == Status::AwaitingApproval => {
+                Ok(Outcome { summary: format!("{error} {}", outcome.summary), ..outcome })
+            }
+            _ => Ok(outcome),
+        }
+    }
+
+    async fn ask(&self, record: &Record, channel: Arc<dyn ApprovalChannel>) -> Result<()> {
         let (client, standing) = (self.client(), self.standing().await?);
         let find = || async {
-            let waiting =
-                client.waiting_requests(&[client.vault(standing.vault.address).await?]).await?;
-            crate::owner::WaitingRequest::pick(waiting, &intent_id.to_string())
+            let (_, waiting) = self.read_request(record).await?;
+            let gone = || Error::new(ErrorCode::NotFound, "The request waits no longer.");
+            let (address, request) = waiting.ok_or_else(gone)?;
+            client.describe_request(address, request).await
         };
-        let (request, key) = (find().await?, standing.agent.key);
+        let (request, key): (WaitingRequest, _) = (find().await?, standing.agent.key);
         let approver = ChannelSigner::new(
             channel,
             ApprovalFacts {
                 wallet: request.wallet,
                 vault: request.address,
-                intent_id,
+                intent_id: record.intent_id,
                 recipient: request.to,
                 amount: request.amount,
                 token: request.token,
@@ -43,50 +67,58 @@ impl Agent {
         let approve = || async {
             client.submit(&client.approve(&find().await?, key).await?, &[&approver, &*signer]).await
         };
-        match approver.until_answered(approve).await {
-            // Only the approver's key can reject on chain, so after a no the request just waits out.
-            Err(error) if error.code != ErrorCode::NotFound => Err(error),
-            _ => self.status(&intent_id.to_string()).await,
-        }
+        approver.until_answered(approve).await.map(drop)
+    }
+
+    /// The instruction that leaves an order for the approver, once the float can front its rent.
+    pub(super) async fn request(
+        &self,
+        quote: &Quote,
+        order: &Order,
+        lane: u8,
+        record: &mut Record,
+    ) -> Instruction {
+        let (program, vault, agent) =
+            (self.client().program, &quote.standing.vault, &quote.standing.agent);
+        record.request = Some(program.next_request_address(vault).to_string());
+        let [reason, memo] =
+            [&record.reason, &order.memo].map(|it| it.as_deref().unwrap_or_default());
+        let reason = &reason[..reason.floor_char_boundary(MAX_REASON_BYTES)];
+        let space = Request::BASE_SPACE + reason.len() + memo.len();
+        self.keep_float(quote, quote.snapshot.rent.minimum_balance(space), 0).await;
+        let payment = quote.payment(order, record.intent_id, lane, None, agent.key);
+        program.request_approval(vault, agent, &payment, reason, memo)
+    }
+
+    /// The vault and, if it still waits, a record's request with its address, at one moment.
+    async fn read_request(
+        &self,
+        record: &Record,
+    ) -> Result<(VaultState, Option<(Pubkey, Request)>)> {
+        let (program, at) = (self.client().program, record.wallet.vault);
+        let address = parse_address(record.request.as_deref().unwrap_or_default())?;
+        let snapshot = self.client().snapshot(&[at, address]).await?;
+        let account = snapshot.accounts.get(&at).ok_or_else(|| no_wallet_at(&at))?;
+        let vault = VaultState::decode(program, at, account)?;
+        let request = snapshot.accounts.get(&address).filter(|it| it.owner == program.id);
+        let request = request.map(|it| decode_request(program, address, it)).transpose()?;
+        let waiting = request.filter(|request| {
+            request.intent_id == record.intent_id.0
+                && request.is_waiting(vault.revision, snapshot.clock.unix_timestamp)
+        });
+        Ok((vault, waiting.map(|request| (address, request))))
     }
 
     /// The record that follows a waiting one, if its request waits no longer.
     pub(super) async fn decision_on(&self, record: &Record) -> Result<Option<Record>> {
-        let (client, address) =
-            (self.client(), parse_address(record.request.as_deref().unwrap_or_default())?);
-        let at = record.wallet.vault;
-        let snapshot = client.snapshot(&[at, address]).await?;
-        let vault = VaultState::decode(
-            client.program,
-            at,
-            snapshot.accounts.get(&at).ok_or_else(|| no_wallet_at(&at))?,
-        )?;
-        let request = snapshot
-            .accounts
-            .get(&address)
-            .and_then(|account| decode_request(client.program, address, account).ok());
-        if request.is_some_and(|request| {
-            request.is_waiting(vault.revision, snapshot.clock.unix_timestamp)
-        }) {
+        let (vault, None) = self.read_request(record).await? else { return Ok(None) };
+        let events = self.events_since(record, &vault).await?;
+        let find = |kind| events.iter().find(|it| it.kind == kind && record.is_request_of(it));
+        // A node that has not seen the request cannot say what became of it.
+        if find(EventKind::Requested).is_none() {
             return Ok(None);
         }
-
-        let events = self.events_since(record, &vault).await?;
-        let ours = |kind| {
-            events.iter().filter(move |event| {
-                (event.kind, event.entry.agent, event.entry.intent_id)
-                    == (kind, record.agent, record.intent_id.0)
-            })
-        };
-        // A node that has not seen the request cannot say what became of it.
-        let Some(asked) = ours(EventKind::Requested).next().map(|event| event.entry) else {
-            return Ok(None);
-        };
-        let paid = ours(EventKind::Paid)
-            .find(|event| (event.entry.party, event.entry.amount) == (asked.party, asked.amount));
-        let rejected = events
-            .iter()
-            .find(|event| (event.kind, event.entry.detail) == (EventKind::Rejected, address));
+        let (paid, rejected) = (find(EventKind::Paid), find(EventKind::Rejected));
         let mut next = record.next(Status::Denied);
         Ok(Some(match (paid, rejected) {
             (Some(paid), _) => {
@@ -132,5 +164,15 @@ impl Agent {
         reclaim
             .await
             .unwrap_or_else(|error| tracing::warn!(%error, "cannot close finished requests"));
+    }
+}
+
+impl Record {
+    /// Whether an event opened, paid or rejected this record's request. A thief can copy an intent's
+    /// id, but not a request's address.
+    pub(super) fn is_request_of(&self, event: &ChainEvent) -> bool {
+        self.request.is_some()
+            && event.request == self.request
+            && event.intent_id().is_none_or(|id| id == self.intent_id)
     }
 }

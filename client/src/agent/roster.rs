@@ -1,14 +1,17 @@
 use super::{Agent, Keyring};
-use crate::{Attachment, Client, Intent, Outcome, Pubkey, Result, Status};
-use std::collections::HashMap;
+use crate::{Attachment, Client, Error, Intent, IntentId, Outcome, Pubkey, Result, Status};
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
-use tokio::sync::RwLock;
+use tokio::sync::{OwnedRwLockReadGuard, RwLock};
 
 /// How long a shutdown waits for what is in flight.
 const DRAIN: Duration = Duration::from_secs(30);
 /// How many more times a `pending` payment is followed after its caller has been answered.
 const FOLLOW_UPS: usize = 5;
+
+/// A share in the work that a drain waits for.
+type Work = Arc<OwnedRwLockReadGuard<()>>;
 
 /// The agents that a long-running process serves, and the work that they have in flight.
 #[derive(Clone)]
@@ -17,6 +20,8 @@ pub struct Roster {
     keyring: Arc<Keyring>,
     only: Arc<[String]>,
     agents: Arc<Mutex<HashMap<Pubkey, Agent>>>,
+    /// The intents that a task is seeing through, so that polling by key starts no more of them.
+    followed: Arc<Mutex<HashSet<IntentId>>>,
     /// Each piece of work holds it shared, so holding it alone means that none is left.
     in_flight: Arc<RwLock<()>>,
 }
@@ -29,6 +34,7 @@ impl Roster {
             keyring,
             only: only.into(),
             agents: Arc::default(),
+            followed: Arc::default(),
             in_flight: Arc::default(),
         }
     }
@@ -51,16 +57,18 @@ impl Roster {
     /// Follows, in the background, whatever an earlier process left in flight, and unlocks the keys.
     pub async fn resume(&self) -> Result<()> {
         for agent in self.all()? {
-            let (keyring, work) = (self.keyring.clone(), self.in_flight.clone().read_owned().await);
+            let (roster, work) = (self.clone(), self.begin_work()?);
             tokio::spawn(async move {
-                agent
-                    .resume()
-                    .await
-                    .map(drop)
-                    .unwrap_or_else(|error| tracing::warn!(%error, "cannot resume"));
+                let outcomes = agent.resume().await.unwrap_or_else(|error| {
+                    tracing::warn!(%error, "cannot resume");
+                    Vec::new()
+                });
+                for outcome in outcomes {
+                    tokio::spawn(roster.clone().see_through(agent.clone(), outcome, work.clone()));
+                }
                 drop(work);
                 if let Ok(standing) = agent.standing().await {
-                    keyring.signer(&standing.agent.key).await.ok();
+                    roster.keyring.signer(&standing.agent.key).await.ok();
                 }
             });
         }
@@ -70,37 +78,52 @@ impl Roster {
     /// [`Agent::send`] in a task of its own, so that a caller who gives up does not cut it short.
     /// What is left `pending` is followed further, and a waiting request goes to the approval channel.
     pub async fn send(&self, agent: Agent, intent: Intent) -> Result<Outcome> {
-        let (reply, answer) = tokio::sync::oneshot::channel();
-        let channel = self.client.settings.notices.approval_channel()?;
-        let work = self.in_flight.clone().read_owned().await;
-        tokio::spawn(async move {
-            let result = agent.send(&intent).await;
-            let sent = result.as_ref().ok().map(|outcome| (outcome.status, outcome.intent_id));
-            reply.send(result).ok();
-            match (sent, channel) {
-                (Some((Status::Pending, id)), _) => {
-                    for _ in 0..FOLLOW_UPS {
-                        if !agent.follow_up(id).await {
-                            break;
-                        }
-                    }
-                }
-                (Some((Status::AwaitingApproval, id)), Some(channel)) => {
-                    // A person may take hours, and a shutdown does not wait for that.
-                    drop(work);
-                    agent
-                        .seek_approval(id, channel)
-                        .await
-                        .map(drop)
-                        .unwrap_or_else(|error| tracing::warn!(%error, "no approval"));
-                }
-                _ => {}
-            }
+        // A bad setting must show before a request is made that nobody would be asked about.
+        self.client.settings.notices.approval_channel()?;
+        let (roster, work) = (self.clone(), self.begin_work()?);
+        let task = tokio::spawn(async move {
+            let outcome = agent.send(&intent).await?;
+            tokio::spawn(roster.see_through(agent, outcome.clone(), work));
+            Ok(outcome)
         });
-        answer.await.map_err(|_| crate::Error::chain("The payment was cut short. Ask for its status, or send it again with the same idempotency key."))?
+        task.await.map_err(|_| Error::chain("The payment was cut short. Ask for its status, or send it again with the same idempotency key."))?
     }
 
-    /// Waits up to 30 seconds for the work in flight and its notices. Returns whether all ended.
+    /// Refuses while a drain is under way, since the work would begin as the process ends.
+    fn begin_work(&self) -> Result<Work> {
+        let stopping = || Error::chain("Bursar is shutting down, so this call sent nothing.");
+        self.in_flight.clone().try_read_owned().map(Arc::new).map_err(|_| stopping())
+    }
+
+    /// Follows what is pending, and puts what waits to the approval channel.
+    async fn see_through(self, agent: Agent, outcome: Outcome, work: Work) {
+        let Outcome { intent_id, mut status, .. } = outcome;
+        let followed = || self.followed.lock().unwrap_or_else(PoisonError::into_inner);
+        if !followed().insert(intent_id) {
+            return;
+        }
+        let follow = async {
+            for _ in 0..FOLLOW_UPS {
+                if status == Status::Pending {
+                    status = agent.follow_up(intent_id).await?;
+                }
+            }
+            // A person may take hours, and a shutdown does not wait for that.
+            drop(work);
+            if status == Status::AwaitingApproval
+                && let Some(channel) = self.client.settings.notices.approval_channel()?
+            {
+                let outcome = agent.seek_approval(intent_id, channel).await?;
+                tracing::info!(%intent_id, "{}", outcome.summary);
+            }
+            Ok::<_, Error>(())
+        };
+        follow.await.unwrap_or_else(|error| tracing::warn!(%error, %intent_id, "cannot follow"));
+        followed().remove(&intent_id);
+    }
+
+    /// Waits up to 30 seconds for the work in flight and its notices, and refuses more meanwhile.
+    /// Returns whether all ended.
     pub async fn drain(&self) -> bool {
         let deadline = tokio::time::Instant::now() + DRAIN;
         let is_idle = tokio::time::timeout_at(deadline, self.in_flight.write()).await.is_ok();

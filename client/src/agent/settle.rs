@@ -2,11 +2,11 @@
 
 use super::Agent;
 use crate::audit::{self, ChainEvent};
-use crate::journal::{Attempt, Record};
-use crate::submit::{self, Failure, Landing};
+use crate::journal::Record;
+use crate::submit::{self, Landing};
 use crate::text::quoted;
 use crate::{Error, ErrorCode, IntentId, Outcome, Result, Status};
-use solana_commitment_config::CommitmentConfig;
+use bursar::event::EventKind;
 use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout_at};
 
@@ -21,10 +21,7 @@ impl Agent {
         let (journal, attachment) = (self.journal().await?, self.attachment());
         let record = match id.parse::<IntentId>() {
             Ok(intent_id) => journal.latest(attachment.wallet, intent_id).await?,
-            Err(_) => match journal.by_signature(attachment.wallet, id.trim()).await? {
-                Some(record) => journal.latest(attachment.wallet, record.intent_id).await?,
-                None => None,
-            },
+            Err(_) => journal.by_signature(attachment.wallet, id.trim()).await?,
         };
         let record = record.filter(|record| record.agent == attachment.agent).ok_or_else(|| {
             Error::new(
@@ -45,18 +42,20 @@ impl Agent {
         Ok(futures::future::join_all(each).await.iter().map(Record::outcome).collect())
     }
 
-    /// Follows an intent for one more timeout, with no caller to tell. Returns whether it is pending.
-    pub(super) async fn follow_up(&self, intent_id: IntentId) -> bool {
-        let latest =
-            async { self.journal().await?.latest(self.attachment().wallet, intent_id).await };
-        let Ok(Some(record)) = latest.await else { return false };
-        self.settle(record, self.deadline()).await.status == Status::Pending
+    /// Follows an intent for one more timeout, with no caller to tell. Returns where it stands.
+    pub(super) async fn follow_up(&self, intent_id: IntentId) -> Result<Status> {
+        let record = self.latest(&self.first_record(intent_id)).await?;
+        Ok(self.settle(record, self.deadline()).await.status)
     }
 
     /// Brings a record up to date, as far as that is possible by `deadline`.
     pub(super) async fn settle(&self, mut record: Record, deadline: Instant) -> Record {
-        if record.status == Status::Pending {
-            record = self.follow(record, deadline).await.0;
+        // It is pending again if another call has meanwhile signed its next attempt.
+        while record.status == Status::Pending {
+            match self.landing(&record, deadline).await {
+                Landing::Unknown => break,
+                landing => record = self.conclude(record, landing).await,
+            }
         }
         if record.status == Status::AwaitingApproval {
             match self.decision_on(&record).await {
@@ -68,77 +67,48 @@ impl Agent {
         record
     }
 
-    /// Delivers a pending record's transaction, and journals its fate.
-    pub(super) async fn follow(
-        &self,
-        record: Record,
-        deadline: Instant,
-    ) -> (Record, Option<Failure>) {
-        let Some(attempt) = &record.attempt else { return (record, None) };
-        let landing = match attempt.transaction.as_deref().map(submit::decode) {
-            Some(Ok(transaction)) => {
-                self.client().deliver(&transaction, attempt.last_valid_height, deadline).await
-            }
-            // A fork took back a settled one, whose bytes are gone. The vault's events decide.
-            _ => Landing::Expired,
-        };
-        let (next, failure) = match landing {
-            Landing::Landed => (record.landed(), None),
-            Landing::Failed(failure) => {
-                (record.next(Status::Failed).refused(failure.error.clone()), Some(failure))
-            }
-            Landing::Expired => match persist(deadline, || self.has_landed(&record, attempt)).await
-            {
-                Some(true) => (record.landed(), None),
-                Some(false) => {
-                    let error = Error::chain(
-                        "The transaction expired before it landed, so nothing was paid. It is safe to send again.",
-                    );
-                    (record.next(Status::Failed).refused(error), None)
-                }
-                None => return (record, None),
+    /// Delivers a pending record's transaction. Here `Expired` means that it provably never landed.
+    pub(super) async fn landing(&self, record: &Record, deadline: Instant) -> Landing {
+        let Some(attempt) = &record.attempt else { return Landing::Unknown };
+        let Ok(signature) = attempt.signature.parse() else { return Landing::Unknown };
+        // The bytes are gone if it had settled before a fork took it back.
+        let transaction = attempt.transaction.as_deref().and_then(|it| submit::decode(it).ok());
+        let (client, height) = (self.client(), attempt.last_valid_height);
+        match client.deliver(signature, transaction.as_ref(), height, deadline).await {
+            // A node can miss a transaction, but cannot leave its event out of the vault's hash.
+            Landing::Expired => match persist(deadline, || self.has_landed(record)).await {
+                Some(true) => Landing::Landed,
+                Some(false) => Landing::Expired,
+                None => Landing::Unknown,
             },
-            Landing::Unknown => return (record, None),
-        };
-        (self.commit(&record, next).await, failure)
-    }
-
-    /// Waits until a failed attempt can no longer pay in any fork. `Err` is the record that stands.
-    pub(super) async fn await_unpaid(
-        &self,
-        record: &Record,
-        deadline: Instant,
-    ) -> Result<(), Record> {
-        let Some(attempt) = &record.attempt else { return Ok(()) };
-        let has_paid = || async {
-            let signature = attempt
-                .signature
-                .parse()
-                .map_err(|_| Error::invalid("The journal holds a malformed signature."))?;
-            let status =
-                self.client().rpc.get_signature_statuses_with_history(&[signature]).await?.value;
-            match status.into_iter().next().flatten() {
-                Some(status) if status.satisfies_commitment(CommitmentConfig::finalized()) => {
-                    Ok(Some(status.err.is_none()))
-                }
-                _ => self.has_landed(record, attempt).await,
-            }
-        };
-        match persist(deadline, has_paid).await {
-            Some(false) => Ok(()),
-            Some(true) => Err(self.commit(record, record.landed()).await),
-            None => Err(record.clone()),
+            landing => landing,
         }
     }
 
-    /// Whether the vault's events show the attempt. It is `Some(false)` only once the finalized
-    /// chain has passed its last valid height and every event since it was signed is another's.
-    async fn has_landed(&self, record: &Record, attempt: &Attempt) -> Result<Option<bool>> {
-        let has_expired = self.client().is_finalized_past(attempt.last_valid_height).await?;
+    /// Journals the fate of a pending record's transaction, and returns the record that then stands.
+    pub(super) async fn conclude(&self, record: Record, landing: Landing) -> Record {
+        let refused = |error| record.next(Status::Failed).refused(error);
+        let next = match landing {
+            Landing::Landed => record.landed(),
+            Landing::Failed(failure) => refused(failure.error),
+            Landing::Expired => refused(Error::chain(
+                "The transaction expired before it landed, so nothing was paid. It is safe to send again.",
+            )),
+            Landing::Unknown => return record,
+        };
+        self.commit(&record, next).await
+    }
+
+    /// Whether the vault's events show a record's attempt. Asked once that has expired, so that the
+    /// vault is read from after the last block that could hold it.
+    async fn has_landed(&self, record: &Record) -> Result<bool> {
         let vault = self.client().vault(record.wallet.vault).await?;
-        let events = self.events_since(record, &vault).await?;
-        let has_landed = events.iter().any(|event| event.signature == attempt.signature);
-        Ok((has_landed || has_expired).then_some(has_landed))
+        // If a fork took back only an approval, the attempt is the approver's and the request stands.
+        let is_ours = |event: &ChainEvent| {
+            Some(event.signature.as_str()) == record.signature()
+                || (event.kind == EventKind::Requested && record.is_request_of(event))
+        };
+        Ok(self.events_since(record, &vault).await?.iter().any(is_ours))
     }
 
     /// Every event of `vault` since the record's transaction was signed, checked against its hash.
@@ -147,64 +117,67 @@ impl Agent {
         record: &Record,
         vault: &crate::program::VaultState,
     ) -> Result<Vec<ChainEvent>> {
-        let (client, since) =
-            (self.client(), record.attempt.as_ref().map_or(0, |attempt| attempt.vault_sequence));
         if vault.revision.generation != record.wallet.generation {
             return Err(Error::chain(
                 "The wallet has been closed since, so its events cannot be checked.",
             ));
         }
-        audit::events_after(&client.rpc, client.program, vault, since).await
+        let since = record.attempt.as_ref().map_or(0, |attempt| attempt.vault_sequence);
+        // A fork can leave the vault short of where it was seen. Then no number is safe to start at.
+        let since = if since > vault.sequence { 0 } else { since };
+        audit::events_after(&self.client().rpc, self.client().program, vault, since).await
     }
 
     /// Journals `next` after `last`, and returns the record that then stands.
     ///
     /// What the chain has shown stays true even if the journal fails, so that is only logged.
     pub(super) async fn commit(&self, last: &Record, mut next: Record) -> Record {
-        let signature =
-            |record: &Record| record.attempt.as_ref().map(|attempt| attempt.signature.clone());
-        let written = async {
-            let journal = self.journal().await?;
-            while !journal.append(&next).await? {
-                let Some(latest) = journal.latest(next.wallet, next.intent_id).await? else {
-                    break;
-                };
-                if latest.status != last.status
-                    || signature(&latest) != signature(last)
-                    || latest.step < next.step
-                {
-                    return Ok(Some(latest));
+        let is_news = next.status != last.status;
+        let overtaken = async {
+            loop {
+                let latest = self.latest(last).await?;
+                if (latest.status, latest.signature()) != (last.status, last.signature()) {
+                    return Ok::<_, Error>(Some(latest));
                 }
-                // The other writer only noted what a caller was told.
+                // Any writer in between has only noted what a caller was told.
                 next.step = latest.step.saturating_add(1);
-                next.reported_pending |= latest.reported_pending && next.status != last.status;
+                if is_news {
+                    next.reported_pending = latest.reported_pending;
+                }
+                if self.journal().await?.append(&next).await? {
+                    return Ok(None);
+                }
             }
-            Ok::<_, Error>(None)
         };
-        match written.await {
+        match overtaken.await {
             Ok(Some(latest)) => return latest,
             Ok(None) => {}
             Err(error) => {
                 tracing::error!(%error, intent = %next.intent_id, "cannot journal an outcome")
             }
         }
-        if next.status != last.status {
+        if is_news {
             Box::pin(self.react(&next)).await;
         }
         next
     }
 }
 
+impl Record {
+    fn signature(&self) -> Option<&str> {
+        self.attempt.as_ref().map(|attempt| attempt.signature.as_str())
+    }
+}
+
 /// Asks until there is an answer or `deadline` comes. A failed request is just no answer yet.
 async fn persist<T, F>(deadline: Instant, ask: impl Fn() -> F) -> Option<T>
 where
-    F: Future<Output = Result<Option<T>>>,
+    F: Future<Output = Result<T>>,
 {
     let until_answered = async {
         loop {
             match ask().await {
-                Ok(Some(answer)) => return answer,
-                Ok(None) => {}
+                Ok(answer) => return answer,
                 Err(error) => tracing::debug!(%error, "no proof yet"),
             }
             sleep(PROOF_PAUSE).await;

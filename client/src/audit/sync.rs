@@ -191,7 +191,9 @@ impl<'a> Syncer<'a> {
             for one in dropped.iter().rev() {
                 let record = one.event.intent_id().filter(|_| ours(&one));
                 let record = record.and_then(|intent| records.remove(&intent));
-                if let Some(reopened) = record.and_then(|record| reopened(&record, &one.event)) {
+                if let Some(reopened) =
+                    record.and_then(|record| reopened(&record, &one.event, &kept))
+                {
                     drafts.push(reopened.draft()?);
                 }
                 let was_unknown = one.origin == Origin::Unknown;
@@ -255,7 +257,7 @@ impl<'a> Syncer<'a> {
 }
 
 /// The record that follows when the event on which `record` rests is taken back.
-fn reopened(record: &Record, dropped: &ChainEvent) -> Option<Record> {
+fn reopened(record: &Record, dropped: &ChainEvent, kept: &Place) -> Option<Record> {
     let rests_on_it = match record.status {
         Status::Confirmed => true,
         Status::AwaitingApproval => dropped.kind == EventKind::Requested,
@@ -263,6 +265,10 @@ fn reopened(record: &Record, dropped: &ChainEvent) -> Option<Record> {
     };
     let mut pending = record.next(Status::Pending);
     pending.summary = "A fork took its transaction back, and its outcome is not known yet.".into();
+    // It can land again at any place after the fork.
+    if let Some(attempt) = &mut pending.attempt {
+        attempt.vault_sequence = attempt.vault_sequence.min(kept.sequence);
+    }
     pending.flags.retain(|flag| flag != RESTORED);
     rests_on_it.then_some(pending)
 }

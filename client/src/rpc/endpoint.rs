@@ -45,7 +45,10 @@ impl Endpoint {
     /// `text` without the parts of this URL that could be a key, in case a node echoes them.
     pub(super) fn redact(&self, text: &str) -> String {
         let after_host = &self.0[url::Position::BeforePath..];
-        let parts = after_host.split(['/', '?', '&', '=']).chain(self.0.password());
+        let parts = after_host
+            .split(['/', '?', '&', '='])
+            .chain(self.0.password())
+            .chain([self.0.username()]);
         parts.filter(|part| part.len() >= 8).fold(text.into(), |text, part| text.replace(part, "…"))
     }
 }

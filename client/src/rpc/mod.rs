@@ -29,7 +29,7 @@ pub type Accounts = HashMap<Pubkey, Account>;
 pub struct Rpc {
     client: RpcClient,
     transport: Transport,
-    /// The newest slot that a read has come from. No later read may come from an older one.
+    /// The newest slot that something is known to have happened in. No read may come from before it.
     newest_slot: AtomicU64,
 }
 
@@ -77,8 +77,13 @@ impl Rpc {
     /// Reads accounts. Up to 100 come from one moment of the chain.
     pub async fn accounts(&self, addresses: &[Pubkey]) -> Result<Accounts> {
         let reads = addresses.chunks(MAX_MULTIPLE_ACCOUNTS).map(|chunk| async move {
-            let read =
-                self.get_multiple_ui_accounts_with_config(chunk, self.account_config()).await?;
+            let config = self.account_config();
+            let required = config.min_context_slot;
+            let read = self.get_multiple_ui_accounts_with_config(chunk, config).await?;
+            // A cache in front of a node may ignore the least slot, and an old vault proves nothing.
+            if Some(read.context.slot) < required {
+                return Err(Error::chain("The RPC node is behind the cluster."));
+            }
             if read.value.len() != chunk.len() {
                 return Err(malformed());
             }

@@ -21,6 +21,8 @@ const FIRST_BACKOFF: Duration = Duration::from_millis(25);
 const PATIENT_ROUNDS: u32 = 8;
 /// Rounds for a node that is failing.
 const ROUNDS: u32 = 3;
+/// JSON-RPC's code for a fault of the server, which another node may not have.
+const INTERNAL_ERROR: i64 = -32603;
 
 /// One endpoint's line in a health report.
 #[derive(Clone, Debug, Serialize)]
@@ -133,7 +135,7 @@ impl RpcSender for Transport {
             for node in self.nodes.iter().filter(|node| all_rest || !node.is_resting()) {
                 let why = match self.ask(node, request, &params).await {
                     Ok(result) => {
-                        node.failures.store(0, Relaxed);
+                        node.count_success();
                         return Ok(result);
                     }
                     Err(Miss::Refused(refusal)) => return Err(refusal),
@@ -208,11 +210,17 @@ impl Node {
             | codes::JSON_RPC_SERVER_ERROR_NODE_UNHEALTHY => {
                 Miss::Busy("is behind the cluster", Duration::ZERO)
             }
+            INTERNAL_ERROR => Miss::Down("reported an internal error".into()),
             _ => {
                 let (message, data) = (self.endpoint.redact(&message), RpcResponseErrorData::Empty);
                 Miss::Refused(RpcError::RpcResponseError { code, message, data }.into())
             }
         })
+    }
+
+    fn count_success(&self) {
+        self.failures.store(0, Relaxed);
+        *self.rests_until.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
     }
 
     fn count_failure(&self) {

@@ -5,6 +5,7 @@ use crate::known::Cluster;
 use crate::{Client, Result};
 use solana_commitment_config::CommitmentConfig;
 use solana_rpc_client_api::config::RpcSendTransactionConfig;
+use solana_signature::Signature;
 use solana_transaction::Transaction;
 use solana_transaction_status_client_types::UiTransactionEncoding;
 use std::time::Duration;
@@ -12,12 +13,14 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 const REBROADCAST_EVERY: Duration = Duration::from_secs(2);
 const SLOWEST_POLL: Duration = Duration::from_millis(400);
+/// One poll in this many also asks whether the transaction has expired.
+const POLLS_PER_EXPIRY_CHECK: u32 = 5;
 
 /// What became of a transaction.
 pub(crate) enum Landing {
     /// It succeeded, at `confirmed` commitment or better.
     Landed,
-    /// It landed and failed, so it did nothing but pay its fee.
+    /// It failed in a block that no fork can take back, so it did nothing but pay its fee.
     Failed(Failure),
     /// The finalized chain has passed its last valid height, and the node has not seen it.
     Expired,
@@ -29,31 +32,35 @@ impl Client {
     /// Sends a transaction, and again and again, until it lands, expires or `deadline` comes.
     ///
     /// A failed request proves nothing, since only its reply may have been lost, so none ends this.
+    /// Without the transaction's bytes, it only watches.
     #[tracing::instrument(name = "deliver", skip_all)]
     pub(crate) async fn deliver(
         &self,
-        transaction: &Transaction,
+        signature: Signature,
+        transaction: Option<&Transaction>,
         last_valid_height: u64,
         deadline: Instant,
     ) -> Landing {
         let broadcast = async {
             loop {
-                self.broadcast(transaction).await;
+                if let Some(transaction) = transaction {
+                    self.broadcast(transaction).await;
+                }
                 sleep(REBROADCAST_EVERY).await;
             }
         };
         let follow = async {
             let mut pause =
                 Duration::from_millis(if self.cluster == Cluster::Local { 10 } else { 200 });
-            let mut next_expiry_check = Instant::now() + REBROADCAST_EVERY;
+            let mut polls = 0;
             loop {
                 sleep(pause).await;
-                pause = (pause * 5 / 4).min(SLOWEST_POLL);
-                let check_expiry = Instant::now() >= next_expiry_check;
-                if check_expiry {
-                    next_expiry_check = Instant::now() + REBROADCAST_EVERY;
-                }
-                match self.look_up(transaction, check_expiry.then_some(last_valid_height)).await {
+                (pause, polls) =
+                    ((pause * 5 / 4).min(SLOWEST_POLL), (polls + 1) % POLLS_PER_EXPIRY_CHECK);
+                match self
+                    .look_up(signature, transaction, (polls == 0).then_some(last_valid_height))
+                    .await
+                {
                     Ok(Landing::Unknown) => {}
                     Ok(landing) => return landing,
                     Err(error) => tracing::debug!(%error, "status unknown"),
@@ -68,9 +75,10 @@ impl Client {
     }
 
     /// Asks once what became of a transaction. With its last valid height, also whether it expired.
-    pub(crate) async fn look_up(
+    async fn look_up(
         &self,
-        transaction: &Transaction,
+        signature: Signature,
+        transaction: Option<&Transaction>,
         last_valid_height: Option<u64>,
     ) -> Result<Landing> {
         // The height is read first: a transaction that lands between the two reads must be seen.
@@ -78,19 +86,23 @@ impl Client {
             Some(height) => self.is_finalized_past(height).await?,
             None => false,
         };
-        let signature = transaction.signatures.get(..1).unwrap_or_default();
         let statuses = match has_expired {
-            true => self.rpc.get_signature_statuses_with_history(signature).await?,
-            false => self.rpc.get_signature_statuses(signature).await?,
+            true => self.rpc.get_signature_statuses_with_history(&[signature]).await?,
+            false => self.rpc.get_signature_statuses(&[signature]).await?,
         };
         Ok(match statuses.value.into_iter().next().flatten() {
             Some(status) if status.satisfies_commitment(CommitmentConfig::confirmed()) => {
                 self.rpc.require_slot(status.slot);
+                // In another fork it could succeed. The local network has none.
+                let is_final = self.cluster == Cluster::Local
+                    || status.satisfies_commitment(CommitmentConfig::finalized());
                 match status.err {
                     None => Landing::Landed,
-                    Some(error) => {
-                        Landing::Failed(Failure::of(self.program, &transaction.message, error, &[]))
+                    Some(error) if is_final => {
+                        let message = transaction.map(|it| it.message.clone()).unwrap_or_default();
+                        Landing::Failed(Failure::of(self.program, &message, error, &[]))
                     }
+                    Some(_) => Landing::Unknown,
                 }
             }
             None if has_expired => Landing::Expired,
@@ -99,7 +111,7 @@ impl Client {
     }
 
     /// Whether the finalized chain is past `height`. If so, later reads are at least that recent.
-    pub(crate) async fn is_finalized_past(&self, height: u64) -> Result<bool> {
+    async fn is_finalized_past(&self, height: u64) -> Result<bool> {
         let finalized =
             self.rpc.get_epoch_info_with_commitment(CommitmentConfig::finalized()).await?;
         let is_past = finalized.block_height > height;

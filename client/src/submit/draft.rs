@@ -20,6 +20,8 @@ const MAX_UNITS: u32 = 1_400_000;
 const MAX_INSTRUCTIONS: usize = 20;
 /// A simulation older than this is run again before its transaction is sent.
 const SIMULATION_LIFE: Duration = Duration::from_secs(10);
+/// A blockhash older than this is not given to a new transaction.
+const TERMS_LIFE: Duration = Duration::from_secs(2);
 /// The fee for one signature, in lamports.
 const SIGNATURE_FEE: u64 = 5_000;
 
@@ -30,6 +32,14 @@ pub(crate) struct Terms {
     pub last_valid_height: u64,
     /// The going priority fee, in millionths of a lamport for a compute unit.
     pub unit_price: u64,
+    read_at: Instant,
+}
+
+impl Terms {
+    /// Whether it is worth reading them again before they are used.
+    pub fn is_stale(&self) -> bool {
+        self.read_at.elapsed() > TERMS_LIFE
+    }
 }
 
 /// A transaction that has passed its simulation and only lacks its signatures.
@@ -53,7 +63,7 @@ impl Client {
             fees.unwrap_or_default().iter().map(|fee| fee.prioritization_fee).collect();
         fees.sort_unstable();
         let unit_price = fees.get(fees.len() * 3 / 4).copied().unwrap_or(0);
-        Ok(Terms { blockhash, last_valid_height, unit_price })
+        Ok(Terms { blockhash, last_valid_height, unit_price, read_at: Instant::now() })
     }
 
     /// The most that a transaction with this many signatures costs its fee payer.

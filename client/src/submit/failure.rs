@@ -98,11 +98,8 @@ impl Failure {
             )
         };
         let is_denial = |error| bursar_policy::Denial::from_number(error as u32).is_some();
-        self.is_address_taken() || error.is_some_and(|error| is_stale(error) || is_denial(error))
-    }
-
-    /// Whether another request took the address that this one was made for.
-    pub fn is_address_taken(&self) -> bool {
-        self.code == Some(anchor_lang::error::ErrorCode::ConstraintSeeds.into())
+        // Another request has taken the address that this one was made for.
+        let is_taken = self.code == Some(anchor_lang::error::ErrorCode::ConstraintSeeds.into());
+        is_taken || error.is_some_and(|error| is_stale(error) || is_denial(error))
     }
 }

@@ -83,7 +83,8 @@ impl Client {
     ) -> Result<(Signature, bool)> {
         let signature = transaction.signatures.first().copied().unwrap_or_default();
         let deadline = Instant::now() + self.settings.confirm_timeout;
-        match self.deliver(transaction, last_valid_height.unwrap_or(u64::MAX), deadline).await {
+        let last_valid_height = last_valid_height.unwrap_or(u64::MAX);
+        match self.deliver(signature, Some(transaction), last_valid_height, deadline).await {
             Landing::Landed => Ok((signature, true)),
             Landing::Failed(failure) => Err(Error::from(failure)),
             // Without the vault's events to go by, a node that has not seen it proves nothing.
