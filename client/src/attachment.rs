@@ -4,11 +4,10 @@
 
 use crate::journal::WalletId;
 use crate::program::{AgentState, VaultState};
-use crate::settings::create_private_dir;
+use crate::settings::replace_file;
 use crate::text::{as_text, parse_address};
-use crate::{Client, Error, ErrorCode, Pubkey, Result};
+use crate::{Client, Error, ErrorCode, Pubkey, Result, Wallet};
 use serde::{Deserialize, Serialize};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 const VERSION: u32 = 1;
@@ -36,7 +35,7 @@ impl Attachment {
     pub fn new(vault: &VaultState, agent: &AgentState) -> Attachment {
         Attachment {
             version: VERSION,
-            wallet: WalletId { vault: vault.address, generation: vault.revision.generation },
+            wallet: WalletId::from(vault),
             label: vault.label.as_str().into(),
             is_child: vault.is_child != 0,
             agent: agent.address,
@@ -114,18 +113,27 @@ impl Client {
 
     /// Records that this machine acts as `agent`, and from now on journals all that it spends.
     pub async fn attach(&self, vault: &VaultState, agent: &AgentState) -> Result<Attachment> {
-        let (attachment, dir) = (Attachment::new(vault, agent), self.attachments_dir());
-        create_private_dir(&dir)?;
-        // One file each, replaced whole, so that processes need no lock.
-        let write = || {
-            let mut file = tempfile::NamedTempFile::new_in(&dir)?;
-            file.write_all(&serde_json::to_vec_pretty(&attachment)?)?;
-            file.as_file().sync_all()?;
-            file.persist(self.attachment_path(&agent.address)).map_err(std::io::Error::from)
-        };
-        write().map_err(|error| Error::file(&dir, error))?;
+        let (attachment, path) =
+            (Attachment::new(vault, agent), self.attachment_path(&agent.address));
+        let bytes = serde_json::to_vec_pretty(&attachment);
+        replace_file(&path, &bytes.map_err(|error| Error::file(&path, error))?)?;
+        self.remember(vault);
         crate::audit::mark_writer(self.journal().await?, vault, agent.address).await?;
         Ok(attachment)
+    }
+
+    /// Attaches those of a wallet's chosen agents whose keys are among `keys`, and returns them.
+    pub async fn attach_all<'a>(
+        &self,
+        wallet: &'a Wallet,
+        keys: &[Pubkey],
+    ) -> Result<Vec<&'a AgentState>> {
+        let here: Vec<_> =
+            wallet.chosen_agents().iter().filter(|it| keys.contains(&it.key)).collect();
+        for agent in &here {
+            self.attach(&wallet.vault, agent).await?;
+        }
+        Ok(here)
     }
 
     /// Forgets an agent that has been removed. Its key and its journal stay.

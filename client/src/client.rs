@@ -7,7 +7,7 @@ use crate::rpc::{Endpoint, Rpc};
 use crate::settings::{Settings, create_private_dir};
 use crate::signer::{self, Signer};
 use crate::text::parse_address;
-use crate::{Error, Pubkey, Result};
+use crate::{Error, Pubkey, Result, remembered};
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -15,6 +15,8 @@ use tokio::sync::OnceCell;
 
 /// Where `bursar localnet` listens unless it is told otherwise.
 pub const DEFAULT_LOCAL_PORT: u16 = 8899;
+
+const START_ONE: &str = "Start one with `bursar localnet`, or set BURSAR_RPC.";
 
 /// A connection to one cluster's Bursar program, with this machine's state for it. Clones share it.
 #[derive(Clone)]
@@ -37,6 +39,7 @@ pub struct Connection {
     pub(crate) private_rpc: Option<Rpc>,
     /// A policy's address includes its hash, so what was read once stays true.
     pub(crate) policies: Mutex<HashMap<Pubkey, CompiledPolicy>>,
+    pub(crate) genesis_hash: String,
     journal: OnceCell<Journal>,
 }
 
@@ -60,31 +63,38 @@ impl Client {
         notifier: Notifier,
         journal: Option<Journal>,
     ) -> Result<Client> {
-        let primary = settings.rpc.clone().unwrap_or_else(|| {
-            let left_by_localnet = std::fs::read_to_string(settings.localnet_url_file());
-            left_by_localnet.unwrap_or_else(|_| format!("http://127.0.0.1:{DEFAULT_LOCAL_PORT}"))
-        });
-        let connect = |urls: Vec<&String>| {
-            let endpoints = urls.into_iter().map(|url| Endpoint::parse(url));
-            Rpc::new(endpoints.collect::<Result<_>>()?, settings.rpc_timeout)
-        };
-        let rpc = connect([&primary].into_iter().chain(&settings.rpc_fallbacks).collect())?;
-        let private_rpc = settings
-            .send_rpc
-            .as_ref()
-            .map(|url| connect(vec![url]).map(Rpc::send_only))
-            .transpose()?;
-
-        let start_one = "Start one with `bursar localnet`, or set BURSAR_RPC.";
+        let rpc = dial(&settings)?;
         let genesis_hash = rpc.genesis_hash().await.map_err(|error| match settings.rpc {
-            None => Error::chain(format!("No local network is running. {error} {start_one}")),
+            None => Error::chain(format!("No local network is running. {error} {START_ONE}")),
             Some(_) => error,
         })?;
+        Client::on_cluster(settings, rpc, genesis_hash, notifier, journal)
+    }
+
+    /// For reading the journal while the node is down: a client of the cluster that these settings
+    /// led to when the journal was last opened.
+    pub fn offline(settings: Settings) -> Option<Client> {
+        let genesis_hash = remembered::genesis_hash(&settings)?;
+        let rpc = dial(&settings).ok()?;
+        Client::on_cluster(settings, rpc, genesis_hash, Notifier::default(), None).ok()
+    }
+
+    fn on_cluster(
+        settings: Settings,
+        rpc: Rpc,
+        genesis_hash: String,
+        notifier: Notifier,
+        journal: Option<Journal>,
+    ) -> Result<Client> {
+        let private_rpc = settings.send_rpc.as_ref().map(|url| {
+            Rpc::new(vec![Endpoint::parse(url)?], settings.rpc_timeout).map(Rpc::send_only)
+        });
+        let private_rpc = private_rpc.transpose()?;
         let cluster = Cluster::from_genesis_hash(&genesis_hash);
         let program = match (&settings.program_id, cluster) {
             _ if settings.rpc.is_none() && cluster != Cluster::Local => {
                 return Err(Error::chain(format!(
-                    "The node on the default port is not Bursar's local network. {start_one}"
+                    "The node on the default port is not Bursar's local network. {START_ONE}"
                 )));
             }
             (Some(id), _) => Program { id: parse_address(id)? },
@@ -111,6 +121,7 @@ impl Client {
             dir,
             private_rpc,
             policies,
+            genesis_hash,
             journal,
         })))
     }
@@ -119,12 +130,20 @@ impl Client {
     pub async fn journal(&self) -> Result<&Journal> {
         self.journal
             .get_or_try_init(|| async {
+                self.remember_cluster();
                 match &self.settings.database {
                     Some(url) => Journal::open_postgres(url, self.journal_key()?).await,
                     None => Journal::open_sqlite(&self.journal_path(), self.journal_key()?).await,
                 }
             })
             .await
+    }
+
+    /// Anchors and closes the journal, if it was opened. Call it last.
+    pub async fn close_journal(&self) {
+        if let Some(journal) = self.journal.get() {
+            journal.close().await;
+        }
     }
 
     /// The SQLite journal's file.
@@ -142,6 +161,11 @@ impl Client {
             )),
             _ => JournalKey::load_or_create(&self.dir.join("journal.key")),
         }
+    }
+
+    /// Whether [`Client::owner`] has a key to open.
+    pub fn has_owner(&self) -> bool {
+        self.settings.owner.is_some() || self.cluster == Cluster::Local
     }
 
     /// The owner's key, if one is set. On the local network it defaults to a throwaway key.
@@ -169,4 +193,13 @@ impl Client {
         }
         Ok(())
     }
+}
+
+fn dial(settings: &Settings) -> Result<Rpc> {
+    let primary = settings.rpc.clone().unwrap_or_else(|| {
+        let left_by_localnet = std::fs::read_to_string(settings.localnet_url_file());
+        left_by_localnet.unwrap_or_else(|_| format!("http://127.0.0.1:{DEFAULT_LOCAL_PORT}"))
+    });
+    let urls = [&primary].into_iter().chain(&settings.rpc_fallbacks);
+    Rpc::new(urls.map(|url| Endpoint::parse(url)).collect::<Result<_>>()?, settings.rpc_timeout)
 }

@@ -35,6 +35,8 @@ pub mod notice;
 #[cfg(feature = "runtime")]
 pub mod owner;
 #[cfg(feature = "runtime")]
+mod remembered;
+#[cfg(feature = "runtime")]
 pub mod rpc;
 #[cfg(feature = "runtime")]
 pub mod settings;
@@ -57,9 +59,10 @@ mod mock_server;
 #[cfg(feature = "runtime")]
 pub use {
     agent::Agent,
-    attachment::Attachment,
+    attachment::{Attachment, split_name},
     client::{Client, Connection, DEFAULT_LOCAL_PORT},
     settings::Settings,
     submit::{Plan, Receipt, Unsigned, UnsignedTransaction},
     wallets::{Holder, Wallet},
+    watch::Watcher,
 };

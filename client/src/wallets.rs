@@ -1,6 +1,7 @@
 //! Finding wallets and their agents on the chain.
 
 use crate::attachment::split_name;
+use crate::journal::WalletId;
 use crate::program::{AgentState, VaultState, parse_name};
 use crate::text::{parse_address, quoted};
 use crate::{Client, Error, ErrorCode, Pubkey, Result};
@@ -19,6 +20,17 @@ pub enum Holder {
     Guardian,
     /// Those that it has been offered.
     NextOwner,
+}
+
+impl Holder {
+    /// The roles that an owner grants, which need no consent.
+    pub const GRANTED: [Holder; 3] = [Holder::Approver, Holder::Guardian, Holder::NextOwner];
+}
+
+impl From<&VaultState> for WalletId {
+    fn from(vault: &VaultState) -> WalletId {
+        WalletId { vault: vault.address, generation: vault.revision.generation }
+    }
 }
 
 /// A vault with all of its agents.
@@ -47,6 +59,11 @@ impl Wallet {
                 self.agent_names()
             ))),
         }
+    }
+
+    /// The agent that was named, or else all of them.
+    pub fn chosen_agents(&self) -> &[AgentState] {
+        self.named_agent.as_ref().map_or(&self.agents, std::slice::from_ref)
     }
 
     fn agent_names(&self) -> String {
@@ -92,10 +109,44 @@ impl Client {
         let each = found
             .iter()
             .map(|(address, account)| VaultState::decode(self.program, *address, account));
-        let mut vaults = each.collect::<Result<Vec<_>>>()?;
-        vaults.sort_by_key(|vault| (vault.label.bytes, vault.address));
-        vaults.dedup_by_key(|vault| vault.address);
-        Ok(vaults)
+        Ok(by_label(each.collect::<Result<_>>()?))
+    }
+
+    /// The vaults at those of `addresses` that have one.
+    pub async fn vaults_at(&self, addresses: &[Pubkey]) -> Result<Vec<VaultState>> {
+        let accounts = self.rpc.accounts(addresses).await?;
+        // What a closed vault leaves, if anything, is a plain account with late deposits.
+        let ours = accounts.iter().filter(|(_, account)| account.owner == self.program.id);
+        let each = ours.map(|(at, account)| VaultState::decode(self.program, *at, account));
+        Ok(by_label(each.collect::<Result<_>>()?))
+    }
+
+    /// The vaults that are attached here, and those that `key` owns or holds one of `other_roles` in.
+    pub async fn vaults_in_view(
+        &self,
+        key: Option<Pubkey>,
+        other_roles: &[Holder],
+    ) -> Result<Vec<VaultState>> {
+        let attached: Vec<_> = self.attachments()?.iter().map(|it| it.wallet.vault).collect();
+        let mut vaults = self.vaults_at(&attached).await?;
+        if let Some(key) = key {
+            vaults.extend(self.vaults_of(&key, &[&[Holder::Owner], other_roles].concat()).await?);
+        }
+        Ok(by_label(vaults))
+    }
+
+    /// The first of `wallet`, `wallet-2` and so on under which `owner` can make a wallet.
+    pub async fn free_label(&self, owner: &Pubkey) -> Result<String> {
+        let (mut label, mut number) = ("wallet".to_owned(), 1u64);
+        while !self
+            .vaults_at(&[self.program.vault_address(owner, &parse_name(&label)?)])
+            .await?
+            .is_empty()
+        {
+            number += 1;
+            label = format!("wallet-{number}");
+        }
+        Ok(label)
     }
 
     /// The wallet that `name`, a `WALLET` or `WALLET/AGENT`, means.
@@ -154,11 +205,7 @@ impl Client {
         let mut attached = self.attachments()?;
         attached.retain(|it| it.label == label);
         let addresses: Vec<_> = attached.iter().map(|it| it.wallet.vault).collect();
-        let accounts = self.rpc.accounts(&addresses).await?;
-        let attached = accounts
-            .iter()
-            .filter_map(|(at, account)| VaultState::decode(self.program, *at, account).ok());
-        let mut found = only_labelled(attached.collect(), label)?;
+        let mut found = only_labelled(self.vaults_at(&addresses).await?, label)?;
         if let (None, Some(key)) = (&found, key) {
             found = only_labelled(self.vaults_of(&key, other_roles).await?, label)?;
         }
@@ -166,6 +213,12 @@ impl Client {
             Error::new(ErrorCode::NotFound, format!("There is no wallet called {label}. `bursar list` shows yours; any other needs its address."))
         })
     }
+}
+
+fn by_label(mut vaults: Vec<VaultState>) -> Vec<VaultState> {
+    vaults.sort_by_key(|vault| (vault.label.bytes, vault.address));
+    vaults.dedup_by_key(|vault| vault.address);
+    vaults
 }
 
 fn only_labelled(mut vaults: Vec<VaultState>, label: &str) -> Result<Option<VaultState>> {

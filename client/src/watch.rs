@@ -1,32 +1,179 @@
-//! Catching the mirror up, and raising the alarm over what it finds.
+//! Catching the mirror up, and telling people what it finds.
 
-use crate::audit::{self, Synced};
+use crate::audit::{self, ChainEvent, Mirrored, Origin, Rebuilt, Synced};
+use crate::journal::{Journal, WalletId};
 use crate::notice::{Kind, Notice};
-use crate::program::VaultState;
+use crate::owner::WaitingRequest;
+use crate::program::{VaultState, unless_zero};
+use crate::text::quoted;
 use crate::{Client, Result};
+use bursar::event::EventKind;
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+/// The most events that are read from the mirror at once.
+const BATCH_EVENTS: u32 = 256;
 
 impl Client {
     /// Syncs a vault's mirror, and sends a notice for each unknown spend and for a fork.
     pub async fn sync(&self, vault: &VaultState) -> Result<Synced> {
         let synced = audit::sync(&self.rpc, self.program, self.journal().await?, vault).await?;
-        let notice = |kind, text| Notice::new(kind, vault.label.as_str(), vault.address, text);
-        for event in &synced.unknown_spends {
-            let text = format!(
-                "THE AGENT'S KEY MAY BE STOLEN. It signed something that this journal does not hold: {} Run `bursar freeze {}`, then rotate the key.",
-                audit::describe(event),
-                vault.address
-            );
-            tracing::error!("{text}");
-            let (agent, tx_id) = (Some(event.entry.agent), Some(event.signature.clone()));
-            self.notifier.notify(Notice { agent, tx_id, ..notice(Kind::UnknownSpend, text) });
-        }
-        if synced.forked > 0 {
-            let text = format!(
-                "A fork took back {} events. Their payments are pending again.",
-                synced.forked
-            );
-            self.notifier.notify(notice(Kind::Fork, text));
-        }
+        self.remember(vault);
+        self.raise_alarms(vault, &synced);
         Ok(synced)
+    }
+
+    /// Sends the notices of [`Client::sync`] for a sync that was made in another way.
+    pub fn raise_alarms(&self, vault: &VaultState, synced: &Synced) {
+        alarms(vault, synced).for_each(|notice| self.notifier.notify(notice));
+    }
+
+    /// [`audit::rebuild`] on this machine's journal, which need not open. A SQLite file that is
+    /// beyond repair is renamed, and its new name returned.
+    pub async fn rebuild_journal(&self, vault: &VaultState) -> Result<(Rebuilt, Option<PathBuf>)> {
+        let (journal, moved_to) = match &self.settings.database {
+            Some(url) => (Journal::open_postgres(url, self.journal_key()?).await?, None),
+            None => Journal::recover_sqlite(&self.journal_path(), self.journal_key()?).await?,
+        };
+        let rebuilt = async {
+            let rebuilt = audit::rebuild(&self.rpc, self.program, &journal, vault).await?;
+            self.raise_alarms(vault, &rebuilt.mirror);
+            // Their marks may have been lost, and without one a thief's spend is just external.
+            let now = self.vault(vault.address).await?;
+            for attached in self.attachments()?.iter().filter(|it| it.wallet == vault.into()) {
+                audit::mark_writer(&journal, &now, attached.agent).await?;
+            }
+            Ok((rebuilt, moved_to))
+        };
+        let rebuilt = rebuilt.await;
+        journal.close().await;
+        rebuilt
+    }
+}
+
+/// Turns what happens to wallets into notices, whoever does it and whichever process syncs first.
+pub struct Watcher {
+    client: Client,
+    /// The last event that has been told, for each wallet.
+    told: HashMap<WalletId, u64>,
+    alarmed: HashSet<WalletId>,
+}
+
+impl Watcher {
+    /// A watcher that has seen nothing yet.
+    pub fn new(client: Client) -> Watcher {
+        Watcher { client, told: HashMap::new(), alarmed: HashSet::new() }
+    }
+
+    /// Syncs `vault`, and gives `tell` the news since the last look. It also sends the notices that
+    /// the journal's own senders have not.
+    ///
+    /// The first look tells only what waits for approval, and the alarms that nobody has been given.
+    pub async fn look(&mut self, vault: &VaultState, mut tell: impl FnMut(&Notice)) -> Result<()> {
+        let (client, id) = (&self.client, WalletId::from(vault));
+        let synced = client.sync(vault).await?;
+        alarms(vault, &synced).for_each(|notice| tell(&notice));
+        self.alarmed.extend((!synced.unknown_spends.is_empty()).then_some(id));
+        let mut announce = |notice: Notice, is_sent: bool| {
+            tell(&notice);
+            if !is_sent {
+                client.notifier.notify(notice);
+            }
+        };
+        let waiting = async || client.waiting_requests(std::slice::from_ref(vault)).await;
+        let Some(told) = self.told.get_mut(&id) else {
+            waiting().await?.iter().for_each(|request| announce(asking(vault, request), false));
+            self.told.insert(id, synced.sequence);
+            return Ok(());
+        };
+
+        if synced.forked > 0 {
+            *told = synced.sequence.saturating_sub(synced.new_events).min(*told);
+        }
+        loop {
+            let events =
+                audit::mirrored(client.journal().await?, vault, *told, BATCH_EVENTS).await?;
+            let Some(last) = events.last().map(|one| one.event.sequence) else { return Ok(()) };
+            let has_request = events.iter().any(|one| one.event.kind == EventKind::Requested);
+            let waiting = if has_request { waiting().await? } else { Vec::new() };
+            for Mirrored { origin, event } in &events {
+                if *origin != Origin::Unknown {
+                    let news = news(vault, event, &waiting);
+                    news.into_iter()
+                        .for_each(|notice| announce(notice, *origin == Origin::Journal));
+                } else if synced.unknown_spends.iter().all(|it| it.sequence != event.sequence) {
+                    // Another process synced first, and has sent the notice.
+                    self.alarmed.insert(id);
+                    announce(unknown_spend(vault, event), true);
+                }
+            }
+            *told = last;
+        }
+    }
+
+    /// Whether a look has found an unknown spend since [`Watcher::stand_down`].
+    pub fn is_alarmed(&self, vault: &VaultState) -> bool {
+        self.alarmed.contains(&vault.into())
+    }
+
+    /// Notes that the unknown spends so far have been dealt with.
+    pub fn stand_down(&mut self, vault: &VaultState) {
+        self.alarmed.remove(&vault.into());
+    }
+}
+
+fn alarms(vault: &VaultState, synced: &Synced) -> impl Iterator<Item = Notice> {
+    let fork = (synced.forked > 0).then(|| {
+        let text =
+            format!("A fork took back {} events. Their payments are pending again.", synced.forked);
+        Notice::new(Kind::Fork, vault.label.as_str(), vault.address, text)
+    });
+    synced.unknown_spends.iter().map(|event| unknown_spend(vault, event)).chain(fork)
+}
+
+fn unknown_spend(vault: &VaultState, event: &ChainEvent) -> Notice {
+    let text = format!(
+        "THE AGENT'S KEY MAY BE STOLEN. It signed something that this journal does not hold: {} Run `bursar freeze {}`, then rotate the key.",
+        audit::describe(event),
+        vault.address
+    );
+    Notice { text, ..about(Kind::UnknownSpend, vault, event) }
+}
+
+fn news(vault: &VaultState, event: &ChainEvent, waiting: &[WaitingRequest]) -> Vec<Notice> {
+    let request = waiting.iter().find(|it| Some(it.request.to_string()) == event.request);
+    let kinds: &[_] = match (event.kind, request) {
+        (EventKind::Requested, Some(request)) => return vec![asking(vault, request)],
+        (EventKind::Requested, None) => &[Kind::ApprovalRequested],
+        (EventKind::Rejected, _) => &[Kind::ApprovalDecided],
+        (EventKind::Paid, _) if event.request.is_some() => {
+            &[Kind::ApprovalDecided, Kind::Confirmed]
+        }
+        _ if event.is_spend() => &[Kind::Confirmed],
+        _ => &[],
+    };
+    kinds.iter().map(|kind| about(*kind, vault, event)).collect()
+}
+
+fn about(kind: Kind, vault: &VaultState, event: &ChainEvent) -> Notice {
+    Notice {
+        agent: unless_zero(event.entry.agent),
+        intent_id: event.intent_id(),
+        tx_id: Some(event.signature.clone()),
+        ..Notice::new(kind, vault.label.as_str(), vault.address, audit::describe(event))
+    }
+}
+
+fn asking(vault: &VaultState, request: &WaitingRequest) -> Notice {
+    let WaitingRequest { agent, amount, token, to, intent_id, untrusted_reason, .. } = request;
+    let mut text = format!("The agent {agent} asks to pay {amount} {token} to {to}.");
+    if !untrusted_reason.is_empty() {
+        text += &format!(" Its reason, which is untrusted: {}", quoted(untrusted_reason));
+    }
+    Notice {
+        agent: Some(request.stored.agent),
+        intent_id: Some(*intent_id),
+        approve_command: Some(format!("bursar approve {intent_id}")),
+        ..Notice::new(Kind::ApprovalRequested, vault.label.as_str(), vault.address, text)
     }
 }

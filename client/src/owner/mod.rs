@@ -6,6 +6,7 @@
 mod agents;
 mod approvals;
 mod close;
+mod faucet;
 mod funds;
 mod policy;
 mod roles;

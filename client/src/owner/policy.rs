@@ -28,6 +28,18 @@ impl Client {
         doc.compile(&target)
     }
 
+    /// The policy of `agent` or, with none, the shared one, as a file would say it.
+    pub async fn policy_doc(
+        &self,
+        vault: &VaultState,
+        agent: Option<&AgentState>,
+    ) -> Result<PolicyDoc> {
+        match agent.map_or(vault.shared_policy(), |agent| Some(agent.policy)) {
+            Some(address) => self.policy(address).await?.to_doc(self.cluster),
+            None => Ok(PolicyDoc::default()),
+        }
+    }
+
     /// Makes `doc` the policy of `agent` or, with none, the one that the vault's agents share.
     ///
     /// The old policy stays whole until the last instruction, and a second run resumes the first.

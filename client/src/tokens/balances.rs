@@ -2,7 +2,7 @@ use super::Token;
 use crate::policy::CompiledPolicy;
 use crate::program::VaultState;
 use crate::text::{as_text, format_amount};
-use crate::{Client, Error, Pubkey, Result};
+use crate::{Client, Error, Pubkey, Result, Wallet};
 use bursar::token::{TOKEN_2022_PROGRAM, TOKEN_PROGRAM};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -66,19 +66,30 @@ impl Client {
 
     /// What a vault's agents can pay from: its SOL less rent, or its associated token account.
     pub async fn balance(&self, vault: &VaultState, token: &Token) -> Result<Balance> {
-        let Some(route) = token.route(&vault.address, &vault.address) else {
-            return Ok(Balance::new(token, vault.balance()));
+        let units = match token.program {
+            Some(_) => self.token_units(&vault.address, token).await?,
+            None => vault.balance(),
         };
+        Ok(Balance::new(token, units))
+    }
+
+    /// The units in the associated token account of any address. SOL itself has none.
+    pub async fn token_units(&self, holder: &Pubkey, token: &Token) -> Result<u64> {
+        let Some(route) = token.route(holder, holder) else { return Ok(0) };
         let account =
             self.rpc.account(route.source).await?.filter(|it| it.owner == route.token_program);
         let units = account.map_or(Ok(0), |account| {
             StateWithExtensions::<TokenAccount>::unpack(&account.data)
                 .map(|state| state.base.amount)
         });
-        let units = units.map_err(|_| {
+        units.map_err(|_| {
             Error::chain(format!("The token account {} cannot be read.", route.source))
-        })?;
-        Ok(Balance::new(token, units))
+        })
+    }
+
+    /// As [`Client::balances`], with the symbols of the wallet's policies.
+    pub async fn balances_of(&self, wallet: &Wallet) -> Result<Vec<Balance>> {
+        self.balances(&wallet.vault, &Vec::from_iter(&self.policies_of(wallet).await?)).await
     }
 
     /// A vault's SOL, then every token that it holds: those with a symbol first.

@@ -11,7 +11,7 @@ pub(crate) use route::Delivery;
 use crate::policy::CompiledPolicy;
 use crate::program::TokenRoute;
 use crate::text::{format_amount, parse_address, parse_amount, quoted};
-use crate::{Client, Error, Pubkey, Result, known};
+use crate::{Client, Error, Pubkey, Result, Wallet, known};
 use bursar::token::{SOL_MINT, TOKEN_2022_PROGRAM, TOKEN_PROGRAM};
 use solana_account::Account;
 use spl_token_2022_interface::extension::StateWithExtensions;
@@ -44,9 +44,14 @@ impl Token {
         }
     }
 
+    /// An amount of it as a decimal number of whole tokens.
+    pub fn amount(&self, units: u64) -> String {
+        format_amount(units, self.decimals)
+    }
+
     /// An amount of it in words, such as `1.5 USDC`.
     pub fn show(&self, units: u64) -> String {
-        format!("{} {}", format_amount(units, self.decimals), self.symbol)
+        format!("{} {}", self.amount(units), self.symbol)
     }
 
     /// The plain route between two wallets' associated accounts, unless this is SOL itself.
@@ -62,8 +67,24 @@ impl Client {
         self.token_from(mint, self.rpc.account(mint).await?.as_ref(), policies)
     }
 
+    /// As [`Client::token`], with the symbols of a wallet's policies.
+    pub async fn token_of(&self, wallet: &Wallet, name: Option<&str>) -> Result<Token> {
+        // A policy that cannot be read must not stand between the owner and a withdrawal.
+        let policies = match self.mint_named(name, &[]) {
+            Ok(_) => Vec::new(),
+            Err(_) => self.policies_of(wallet).await?,
+        };
+        self.token(name, &Vec::from_iter(&policies)).await
+    }
+
+    async fn policies_of(&self, wallet: &Wallet) -> Result<Vec<CompiledPolicy>> {
+        let own = wallet.chosen_agents().iter().map(|agent| agent.policy);
+        let all = own.chain(wallet.vault.shared_policy()).map(|address| self.policy(address));
+        futures::future::try_join_all(all).await
+    }
+
     /// The mint that `name` means, or none for SOL itself.
-    pub(crate) fn mint_named(
+    pub fn mint_named(
         &self,
         name: Option<&str>,
         policies: &[&CompiledPolicy],

@@ -1,0 +1,30 @@
+use crate::actor::Signing;
+use crate::{Exit, context::Context, show};
+use bursar_client::Result;
+use serde_json::json;
+
+/// Remove an agent with its policy and counters, and return their rent to the owner
+#[derive(clap::Args)]
+pub struct Args {
+    /// The agent
+    #[arg(value_name = "WALLET/AGENT")]
+    wallet: String,
+    #[command(flatten)]
+    signing: Signing,
+}
+
+impl Args {
+    pub async fn run(self, context: &Context) -> Result<Exit> {
+        let actor = self.signing.actor(context).await?;
+        let wallet = actor.own_wallet(&self.wallet).await?;
+        let (vault, agent) = (&wallet.vault, wallet.agent()?);
+        let name = show::agent_name(vault, agent);
+        actor.confirm(&format!("Remove {name} and its policy?"))?;
+        let sent = actor.carry_out(actor.client.remove_agent(vault, agent, actor.payer)).await?;
+        if sent.is_done() {
+            actor.client.detach(&agent.address).unwrap_or_else(|error| context.ui.warn(error));
+        }
+        let facts = show::facts(vault, json!({ "name": agent.name.as_str() }));
+        sent.report(context.ui, facts, format!("Removed {name}."))
+    }
+}

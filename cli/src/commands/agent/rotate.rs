@@ -1,0 +1,37 @@
+use super::{KeyArg, attach_if_here};
+use crate::actor::Signing;
+use crate::{Exit, context::Context, show};
+use bursar_client::Result;
+use serde_json::json;
+
+/// Give an agent a new key, after which the old one can spend nothing
+///
+/// What it has spent still counts, and requests that wait for approval are voided.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The wallet, or one of its agents
+    wallet: String,
+    #[command(flatten)]
+    key: KeyArg,
+    #[command(flatten)]
+    signing: Signing,
+}
+
+impl Args {
+    pub async fn run(self, context: &Context) -> Result<Exit> {
+        let actor = self.signing.actor(context).await?;
+        let wallet = actor.own_wallet(&self.wallet).await?;
+        let (vault, agent) = (&wallet.vault, wallet.agent()?);
+        let plan = async |key| actor.client.rotate_agent(&wallet, actor.payer, key).await;
+        let (key, plan) = self.key.plan(context, plan).await?;
+        let sent = actor.carry_out(plan).await?;
+        attach_if_here(context, &sent, vault.address, key).await;
+        let facts =
+            show::facts(vault, json!({ "name": agent.name.as_str(), "agent": key.to_string() }));
+        sent.report(
+            context.ui,
+            facts,
+            format!("The key of {} is now {key}.", show::agent_name(vault, agent)),
+        )
+    }
+}

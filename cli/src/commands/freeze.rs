@@ -1,0 +1,98 @@
+use crate::actor::Signing;
+use crate::{Exit, context::Context, sent::Sent, show};
+use bursar_client::{Error, Holder, Plan, Result};
+use serde_json::json;
+
+/// Stop a wallet, or one of its agents, from paying
+///
+/// The owner or the guardian signs, and neither the journal nor the keystore is needed. Where no
+/// owner's key is set, an agent that is attached here freezes itself.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The wallet, or one of its agents
+    #[arg(required_unless_present = "all")]
+    wallet: Option<String>,
+    /// Every wallet that the key owns or guards, found from the chain
+    #[arg(long, conflicts_with = "wallet")]
+    all: bool,
+    #[command(flatten)]
+    signing: Signing,
+}
+
+impl Args {
+    pub async fn run(self, context: &Context) -> Result<Exit> {
+        match &self.wallet {
+            Some(name) => one(context, name, &self.signing).await,
+            None => all(context, &self.signing).await,
+        }
+    }
+}
+
+/// Freezes the wallet or the agent that `name` means.
+pub async fn one(context: &Context, name: &str, signing: &Signing) -> Result<Exit> {
+    let has_key = signing.signer.is_some() || context.client().await?.has_owner();
+    if !has_key
+        && !signing.unsigned
+        && let Ok(agent) = context.roster().await?.agent(Some(name))
+    {
+        let (sent, it) = (Sent::from(agent.freeze().await?), agent.attachment());
+        let facts = json!({ "label": it.label, "address": it.wallet.vault.to_string(), "agent": it.agent_name });
+        return sent.report(context.ui, facts, format!("Froze {}/{}.", it.label, it.agent_name));
+    }
+    let actor = signing.actor(context).await?;
+    let mut wallet = actor.wallet(name).await?;
+    let own = wallet.agents.iter().find(|agent| agent.key == actor.key);
+    wallet.named_agent = wallet.named_agent.or(own.cloned());
+    let sent = actor.carry_out(actor.client.freeze(&wallet, actor.key, actor.payer)).await?;
+    let facts = json!({ "agent": wallet.named_agent.as_ref().map(|agent| agent.name.as_str()) });
+    sent.report(
+        context.ui,
+        show::facts(&wallet.vault, facts),
+        format!("Froze {}.", show::name(&wallet)),
+    )
+}
+
+async fn all(context: &Context, signing: &Signing) -> Result<Exit> {
+    let actor = signing.actor(context).await?;
+    let held = async || {
+        let mut vaults =
+            actor.client.vaults_of(&actor.key, &[Holder::Owner, Holder::Guardian]).await?;
+        vaults.retain(|vault| vault.closed == 0);
+        Ok::<_, Error>(vaults)
+    };
+    let vaults = held().await?;
+    if vaults.is_empty() {
+        let cause = format!(
+            "{} owns and guards no wallet on this cluster, so nothing was frozen.",
+            actor.key
+        );
+        return Err(Error::new(bursar_client::ErrorCode::NotFound, cause));
+    }
+    let mut plans = actor.client.freeze_all(&vaults, actor.key, actor.payer);
+    if signing.unsigned {
+        let steps = plans.into_iter().flat_map(|plan| plan.steps).collect();
+        plans = vec![Plan { payer: actor.payer, setup: Vec::new(), steps }];
+    }
+    let (mut worst, mut failure) = (Sent::Nothing, None);
+    for plan in plans {
+        match actor.carry_out(plan).await {
+            Ok(sent) if worst.is_done() => worst = sent,
+            Ok(_) => {}
+            Err(error) => failure = failure.or(Some(error)),
+        }
+    }
+    if let Some(error) = failure {
+        let open = held().await.unwrap_or(vaults).into_iter().filter(|vault| vault.frozen == 0);
+        let open: Vec<_> =
+            open.map(|it| format!("{} ({})", it.label.as_str(), it.address)).collect();
+        let message = format!("{error} These may not be frozen: {}.", open.join(", "));
+        return Err(Error { message, ..error });
+    }
+    let labels: Vec<_> = vaults.iter().map(|vault| vault.label.as_str()).collect();
+    let wallets: Vec<_> = vaults.iter().map(|vault| show::facts(vault, json!({}))).collect();
+    worst.report(
+        context.ui,
+        json!({ "wallets": wallets }),
+        format!("Frozen: {}.", labels.join(", ")),
+    )
+}

@@ -1,0 +1,108 @@
+use crate::{Exit, context::Context, show};
+use bursar_client::policy::{Hours, ListEntry, OutsideHours, PolicyDoc};
+use bursar_client::{Budget, Result, Standing};
+use serde_json::json;
+
+/// Show a wallet's balances and rules, and what is left of each cap
+#[derive(clap::Args)]
+pub struct Args {
+    /// The wallet, or one of its agents
+    wallet: String,
+}
+
+impl Args {
+    pub async fn run(self, context: &Context) -> Result<Exit> {
+        let (client, wallet) = (context.client().await?, context.wallet(&self.wallet).await?);
+        let (vault, balances) = (&wallet.vault, client.balances_of(&wallet).await?);
+        let (label, held) = (vault.label.as_str(), show::balances(&balances));
+        let mut text = format!("{label} ({}) holds {held}.\n", vault.address);
+        let mut agents = Vec::new();
+        for agent in wallet.chosen_agents() {
+            let standing = client.standing(vault.address, agent.address).await?;
+            let (budgets, rules) = (standing.budgets(), rules(&standing)?);
+            let is_frozen = vault.frozen != 0 || agent.frozen != 0;
+            let state = if is_frozen { " is FROZEN and can pay nothing" } else { "" };
+            let name = show::agent_name(vault, agent);
+            text += &format!("\n{name}{state}\n{}\n{}\n", table(&budgets), rules.join("\n"));
+            agents.push(json!({
+                "name": agent.name.as_str(),
+                "key": agent.key.to_string(),
+                "frozen": is_frozen,
+                "budgets": budgets,
+                "rules": rules,
+            }));
+        }
+        let facts = json!({ "frozen": vault.frozen != 0, "balances": balances, "agents": agents });
+        context.ui.result(&show::facts(vault, facts), text)
+    }
+}
+
+fn table(budgets: &[Budget]) -> String {
+    let rows = budgets.iter().cloned().map(|budget| {
+        let Budget { scope, unit, rule, limit, used, remaining, frees_at, .. } = budget;
+        [scope, unit, rule, limit, used, remaining, frees_at.map(show::time).unwrap_or_default()]
+    });
+    show::table(Some(["SCOPE", "OF", "RULE", "LIMIT", "USED", "LEFT", "MORE FREES AT"]), rows)
+}
+
+/// The rules that are not caps, in sentences.
+fn rules(standing: &Standing) -> Result<Vec<String>> {
+    let own = standing.policy.to_doc(standing.cluster)?;
+    let assets: Vec<_> = standing.mints().iter().map(|mint| standing.symbol(mint)).collect();
+    let mut rules = vec![match assets.is_empty() {
+        true => "Assets: none.".into(),
+        false => format!("Assets: {}.", assets.join(", ")),
+    }];
+    rules.extend(rules_of(&own));
+    if let Some(shared) = &standing.shared {
+        let shared = rules_of(&shared.to_doc(standing.cluster)?);
+        rules.extend(shared.into_iter().map(|rule| format!("Shared policy. {rule}")));
+    }
+    Ok(rules)
+}
+
+fn rules_of(doc: &PolicyDoc) -> Vec<String> {
+    let zone = doc.timezone.as_deref().unwrap_or("UTC");
+    let denied = (!doc.deny.is_empty()).then(|| format!(", but never {}", addresses(&doc.deny)));
+    let recipients = recipients(doc.allow.as_deref(), doc.allowlist_only);
+    let mut rules = vec![format!("Recipients: {recipients}{}.", denied.unwrap_or_default())];
+    rules.extend(
+        doc.hours.iter().map(|open| format!("Hours: {}.", hours(open, doc.outside_hours, zone))),
+    );
+    rules.extend(doc.not_before.iter().map(|start| format!("Valid from {start}.")));
+    rules.extend(doc.not_after.iter().map(|end| format!("Valid until {end}.")));
+    rules.extend(doc.lanes.iter().map(|lane| {
+        let to = self::recipients(lane.allow.as_deref(), lane.allowlist_only);
+        let when = lane.hours.as_ref().map(|open| hours(open, lane.outside_hours, zone));
+        let name = bursar_client::text::quoted(&lane.name);
+        format!("Lane {name}: {to}, {}.", when.unwrap_or("at any time".into()))
+    }));
+    rules
+}
+
+fn recipients(allow: Option<&[ListEntry]>, is_enforced: Option<bool>) -> String {
+    match allow.filter(|_| is_enforced != Some(false)) {
+        None => "anyone".into(),
+        Some([]) => "no one".into(),
+        Some(listed) => format!("only {}", addresses(listed)),
+    }
+}
+
+fn addresses(list: &[ListEntry]) -> String {
+    show::count(list.len(), "listed address", "listed addresses")
+}
+
+fn hours(open: &[Hours], outside: Option<OutsideHours>, zone: &str) -> String {
+    let each = open.iter().map(|Hours { days, start, end }| {
+        let days = days.as_ref().map(|days| Vec::from_iter(days.iter().map(ToString::to_string)));
+        format!("{} {start}-{end}", days.map_or("daily".into(), |days| days.join(",")))
+    });
+    let open = match open {
+        [] => "never".into(),
+        _ => format!("{} ({zone})", each.collect::<Vec<_>>().join("; ")),
+    };
+    match outside {
+        Some(OutsideHours::Ask) => format!("{open}, and otherwise with approval"),
+        _ => open,
+    }
+}

@@ -1,0 +1,121 @@
+//! One file a subcommand: its arguments, whose doc comments are its help, and `run`.
+
+mod agent;
+mod airdrop;
+mod apply;
+mod approvals;
+mod approve;
+mod attach;
+mod audit;
+mod breaker;
+mod close;
+mod create;
+mod freeze;
+mod fund;
+mod health;
+mod history;
+mod init;
+mod limits;
+mod list;
+#[cfg(feature = "localnet")]
+mod localnet;
+mod owner;
+mod passphrase;
+mod policy;
+mod reject;
+mod roles;
+mod send;
+mod settings;
+mod sign;
+mod status;
+mod submit;
+mod unfreeze;
+mod watch;
+mod withdraw;
+
+use crate::Exit;
+use crate::context::Context;
+use bursar_client::Result;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    #[cfg(feature = "localnet")]
+    Localnet(localnet::Args),
+    Airdrop(airdrop::Args),
+    Init(init::Args),
+    Passphrase(passphrase::Args),
+    Create(create::Args),
+    Fund(fund::Args),
+    Withdraw(withdraw::Args),
+    Close(close::Args),
+    List(list::Args),
+    Limits(limits::Args),
+    Policy(policy::Args),
+    Apply(apply::Args),
+    Send(send::Args),
+    Status(status::Args),
+    Approvals(approvals::Args),
+    Approve(approve::Args),
+    Reject(reject::Args),
+    Freeze(freeze::Args),
+    Unfreeze(unfreeze::Args),
+    Agent(agent::Args),
+    Attach(attach::Args),
+    Roles(roles::Args),
+    Owner(owner::Args),
+    Settings(settings::Args),
+    Breaker(breaker::Args),
+    History(history::Args),
+    Audit(audit::Args),
+    Watch(watch::Args),
+    Health(health::Args),
+    Sign(sign::Args),
+    Submit(submit::Args),
+}
+
+impl Command {
+    /// Runs the command.
+    pub async fn run(self, context: &Context) -> Result<Exit> {
+        match self {
+            #[cfg(feature = "localnet")]
+            Command::Localnet(args) => args.run(context).await,
+            Command::Airdrop(args) => args.run(context).await,
+            Command::Init(args) => args.run(context).await,
+            Command::Passphrase(args) => args.run(context).await,
+            Command::Create(args) => args.run(context).await,
+            Command::Fund(args) => args.run(context).await,
+            Command::Withdraw(args) => args.run(context).await,
+            Command::Close(args) => args.run(context).await,
+            Command::List(args) => args.run(context).await,
+            Command::Limits(args) => args.run(context).await,
+            Command::Policy(args) => args.run(context).await,
+            Command::Apply(args) => args.run(context).await,
+            Command::Send(args) => args.run(context).await,
+            Command::Status(args) => args.run(context).await,
+            Command::Approvals(args) => args.run(context).await,
+            Command::Approve(args) => args.run(context).await,
+            Command::Reject(args) => args.run(context).await,
+            Command::Freeze(args) => args.run(context).await,
+            Command::Unfreeze(args) => args.run(context).await,
+            Command::Agent(args) => args.run(context).await,
+            Command::Attach(args) => args.run(context).await,
+            Command::Roles(args) => args.run(context).await,
+            Command::Owner(args) => args.run(context).await,
+            Command::Settings(args) => args.run(context).await,
+            Command::Breaker(args) => args.run(context).await,
+            Command::History(args) => args.run(context).await,
+            Command::Audit(args) => args.run(context).await,
+            Command::Watch(args) => args.run(context).await,
+            Command::Health(args) => args.run(context).await,
+            Command::Sign(args) => args.run(context).await,
+            Command::Submit(args) => args.run(context).await,
+        }
+    }
+}
+
+/// The value of a flag that turns something on or off.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Switch {
+    On,
+    Off,
+}

@@ -1,0 +1,71 @@
+use crate::{Exit, context::Context, show, ui::Ui};
+use bursar_client::{Intent, Outcome, Result, signer};
+
+/// Pay as the agent would, with its key and within its policy
+///
+/// A payment that needs approval is left on chain as a request. If the status is `pending`, do not
+/// send again: ask `bursar status`.
+#[derive(clap::Args)]
+pub struct Args {
+    /// A wallet that is attached on this machine, or one of its agents
+    wallet: String,
+    /// The address of the wallet to pay
+    to: String,
+    /// How much
+    #[arg(allow_negative_numbers = true)]
+    amount: String,
+    /// A symbol or a mint [default: SOL]
+    #[arg(long)]
+    token: Option<String>,
+    /// Public text to send with the payment
+    #[arg(long, value_name = "TEXT")]
+    memo: Option<String>,
+    /// Why; it is journaled, and is public if the payment waits for approval
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+    /// Sends with the same key pay at most once
+    #[arg(long, value_name = "K")]
+    idempotency_key: Option<String>,
+    /// Check and simulate, but do not send
+    #[arg(long)]
+    dry_run: bool,
+    /// If it needs approval, give that at once with the owner's key
+    #[arg(long)]
+    cosign: bool,
+    /// Co-sign with this approver's key instead of the owner's
+    #[arg(long, value_name = "KEY", requires = "cosign")]
+    signer: Option<String>,
+}
+
+impl Args {
+    pub async fn run(self, context: &Context) -> Result<Exit> {
+        let agent = context.roster().await?.agent(Some(&self.wallet))?;
+        let approver = match (self.cosign, &self.signer) {
+            (false, _) => None,
+            (true, Some(spec)) => Some(signer::open(spec).await?),
+            (true, None) => Some(agent.client().owner().await?),
+        };
+        let Args { to, amount, token, memo, reason, idempotency_key, dry_run, .. } = self;
+        let intent = Intent { to, amount, token, memo, reason, idempotency_key, dry_run };
+        report(context.ui, &agent.send_with(&intent, approver.as_deref()).await?)
+    }
+}
+
+/// Prints what came of an intent, and exits by its status.
+pub fn report(ui: Ui, outcome: &Outcome) -> Result<Exit> {
+    let error = outcome.error.as_ref();
+    let code = error.map(|error| format!(" ({})", error.code)).unwrap_or_default();
+    let mut fields = vec![("Status", format!("{}{code}", outcome.status))];
+    fields.extend(error.and_then(|error| error.retry_at).map(|at| ("Retry at", show::time(at))));
+    fields.push(("Intent", outcome.intent_id.to_string()));
+    fields.extend(outcome.tx_id.clone().map(|id| ("Transaction", id)));
+    let others =
+        outcome.blockers.iter().filter(|it| error.is_none_or(|error| error.message != it.message));
+    fields.extend(others.map(|blocker| ("Also", blocker.to_string())));
+    let checks = outcome.checks.iter().map(|check| {
+        [if check.passed { "ok" } else { "NO" }.into(), check.rule.clone(), check.detail.clone()]
+    });
+    let text =
+        format!("{}\n{}\n\n{}", outcome.summary, show::fields(fields), show::table(None, checks));
+    ui.result(outcome, text).and(Ok(outcome.status.into()))
+}

@@ -1,0 +1,43 @@
+use crate::actor::Signing;
+use crate::{Exit, context::Context, show};
+use bursar_client::Result;
+use bursar_client::text::parse_address;
+use serde_json::json;
+
+/// Take money out of a wallet, whatever its policy says and even while it is frozen
+#[derive(clap::Args)]
+pub struct Args {
+    /// The wallet
+    wallet: String,
+    /// How much, or `all`
+    #[arg(value_name = "AMOUNT|all", allow_negative_numbers = true)]
+    amount: String,
+    /// A symbol or a mint [default: SOL]
+    #[arg(long)]
+    token: Option<String>,
+    /// Where to send it [default: the owner]
+    #[arg(long, value_name = "ADDRESS")]
+    to: Option<String>,
+    #[command(flatten)]
+    signing: Signing,
+}
+
+impl Args {
+    pub async fn run(self, context: &Context) -> Result<Exit> {
+        let actor = self.signing.actor(context).await?;
+        let (client, wallet) = (actor.client, actor.own_wallet(&self.wallet).await?);
+        let (vault, token) =
+            (&wallet.vault, client.token_of(&wallet, self.token.as_deref()).await?);
+        let to = self.to.as_deref().map_or(Ok(vault.owner), parse_address)?;
+        let is_all = self.amount.trim().eq_ignore_ascii_case("all");
+        let units = (!is_all).then(|| token.parse(&self.amount)).transpose()?;
+        let sent =
+            actor.carry_out(client.withdraw(vault, &token, units, to, actor.payer).await?).await?;
+
+        let amount = units.map_or("all".into(), |units| token.amount(units));
+        let done =
+            format!("Withdrew {amount} {} from {} to {to}.", token.symbol, vault.label.as_str());
+        let facts = json!({ "amount": amount, "token": token.symbol, "to": to.to_string() });
+        sent.report(context.ui, show::facts(vault, facts), done)
+    }
+}

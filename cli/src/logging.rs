@@ -1,0 +1,31 @@
+//! Logs on standard error, from Bursar's own crates only: those of others can show an RPC URL's key.
+
+use bursar_client::{Error, Result};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
+
+/// Keeps logs going until it is dropped.
+pub struct Logging;
+
+/// Starts logging at the level that `BURSAR_LOG` names, or else of warnings and errors.
+pub fn start() -> Result<Logging> {
+    let level = match std::env::var("BURSAR_LOG").unwrap_or_default().trim() {
+        "" => LevelFilter::WARN,
+        level => level.parse().map_err(|_| {
+            Error::invalid("BURSAR_LOG must be off, error, warn, info, debug or trace.")
+        })?,
+    };
+    let console = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_ansi(false)
+        .with_target(false)
+        .log_internal_errors(false)
+        .with_filter(ours(level));
+    let subscriber = tracing_subscriber::registry().with(console);
+    tracing::subscriber::set_global_default(subscriber).map_err(crate::system_error)?;
+    Ok(Logging)
+}
+
+fn ours(level: LevelFilter) -> Targets {
+    Targets::new().with_target("bursar", level)
+}

@@ -1,0 +1,5 @@
+//! The `bursar` command.
+
+fn main() -> std::process::ExitCode {
+    bursar_cli::main()
+}
