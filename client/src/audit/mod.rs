@@ -25,8 +25,3 @@ pub use spreadsheet::{append_csv, write_csv};
 pub use sync::{MAX_LISTED_UNKNOWN, Synced, sync};
 pub use transaction::{Sighting, events_in};
 pub use verify::{Report, verify};
-
-/// A client's error can quote its URL, which can hold a key.
-fn node_failed(_: solana_rpc_client_api::client_error::Error) -> crate::Error {
-    crate::Error::chain("The node did not answer.")
-}

@@ -66,7 +66,7 @@ impl<'a> Node<'a> {
     pub async fn read_again(&self) -> Result<(VaultState, u64)> {
         let address = self.vault.address;
         let read = self.rpc.get_account_with_commitment(&address, CommitmentConfig::confirmed());
-        let read = read.await.map_err(super::node_failed)?;
+        let read = read.await?;
         let vault = read.value.map(|account| VaultState::decode(self.program, address, &account));
         let same_life =
             |now: &VaultState| now.revision.generation == self.vault.revision.generation;
@@ -140,11 +140,8 @@ impl<'a> Node<'a> {
         let limit = if before.is_none() { FIRST_PAGE } else { PAGE };
         let config = json!({ "before": before, "limit": limit, "commitment": "confirmed" });
         let params = json!([self.vault.address.to_string(), config]);
-        let listed: Vec<Listed> = self
-            .rpc
-            .send(RpcRequest::GetSignaturesForAddress, params)
-            .await
-            .map_err(super::node_failed)?;
+        let listed: Vec<Listed> =
+            self.rpc.send(RpcRequest::GetSignaturesForAddress, params).await?;
         let is_old = |one: &Listed| one.slot < base.slot || one.signature == base.signature;
         let end = listed.iter().position(is_old);
         // A node may cap its pages, so only an empty one is the last.
@@ -166,7 +163,7 @@ impl<'a> Node<'a> {
             });
             fetches.push(async move {
                 let found = self.rpc.send(RpcRequest::GetTransaction, json!([signature, config]));
-                let Some(transaction) = found.await.map_err(super::node_failed)? else {
+                let Some(transaction) = found.await? else {
                     return Ok(Vec::new());
                 };
                 events_in(self.program, &self.vault.address, &transaction)

@@ -52,14 +52,10 @@ pub async fn rebuild(
     vault: &VaultState,
 ) -> Result<Rebuilt> {
     // Asked first, so that a node which is down leaves the journal as it is.
-    let cluster = Cluster::from_genesis_hash(
-        &rpc.get_genesis_hash().await.map_err(super::node_failed)?.to_string(),
-    );
+    let cluster = Cluster::from_genesis_hash(&rpc.get_genesis_hash().await?.to_string());
     let repair = journal.begin_repair(wallet_of(vault)).await?;
-    let (_, last_valid_height) = rpc
-        .get_latest_blockhash_with_commitment(CommitmentConfig::processed())
-        .await
-        .map_err(super::node_failed)?;
+    let (_, last_valid_height) =
+        rpc.get_latest_blockhash_with_commitment(CommitmentConfig::processed()).await?;
     // After a gap, the mirror's entries no longer add up to a chain.
     let copy = |entry: &_, is_whole| if is_whole { mirror::copy_of(entry) } else { Ok(None) };
     let salvaged = repair.salvage(copy).await?;
@@ -88,12 +84,7 @@ pub async fn rebuild(
 async fn wait_for_height(rpc: &RpcClient, height: u64) -> Result<()> {
     tracing::info!(height, "waiting until transactions that may be in flight have expired");
     let passed = async {
-        while rpc
-            .get_block_height_with_commitment(CommitmentConfig::confirmed())
-            .await
-            .map_err(super::node_failed)?
-            <= height
-        {
+        while rpc.get_block_height_with_commitment(CommitmentConfig::confirmed()).await? <= height {
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
         Ok(())
@@ -228,6 +219,7 @@ impl Restorer<'_> {
             step: held.map_or(0, |held| held.step.saturating_add(1)),
             at: time.unwrap_or(new.at),
             action,
+            description: describe(event).trim_end_matches('.').into(),
             request: event.request.clone(),
             ..new
         })
@@ -236,6 +228,6 @@ impl Restorer<'_> {
     async fn account(&self, address: Pubkey) -> Result<Option<Account>> {
         let read =
             self.node.rpc.get_account_with_commitment(&address, CommitmentConfig::confirmed());
-        Ok(read.await.map_err(super::node_failed)?.value)
+        Ok(read.await?.value)
     }
 }

@@ -1,5 +1,6 @@
 //! Every integration test, in one binary because each takes long to link.
 
+mod audit;
 mod dapp;
 mod program;
 mod sending;
