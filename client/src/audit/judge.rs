@@ -31,9 +31,8 @@ pub(super) async fn judge(
     records_lost: bool,
 ) -> Result<Vec<Mirrored>> {
     let first = events.first().map_or(0, |event| event.sequence);
-    let records =
-        records_of(book, events.iter().filter_map(ChainEvent::intent_id).collect()).await?;
     let intents: Vec<_> = events.iter().filter_map(ChainEvent::intent_id).collect();
+    let records = records_of(book, intents.clone()).await?;
     let mut earlier: HashMap<IntentId, Vec<Mirrored>> = HashMap::new();
     for found in book.by_intent::<Mirrored>(EVENT, &intents).await? {
         if found.body.event.sequence < first {
@@ -48,8 +47,7 @@ pub(super) async fn judge(
             continue;
         };
         let (agent, earlier) = (event.entry.agent, earlier.entry(intent).or_default());
-        let is_ours = |one: &Mirrored| matches!(one.origin, Origin::Journal | Origin::Restored);
-        let has_paid = earlier.iter().any(|one| one.event.is_spend() && is_ours(one));
+        let has_paid = earlier.iter().any(|one| one.event.is_spend() && one.is_recorded());
         let record =
             records.get(&intent).filter(|record| !has_paid && asked_for(record, program, &event));
         let approves_external = earlier.iter().any(|one| {

@@ -42,6 +42,11 @@ pub struct Mirrored {
 }
 
 impl Mirrored {
+    /// Whether a record of the journal stands for it.
+    pub(super) fn is_recorded(&self) -> bool {
+        matches!(self.origin, Origin::Journal | Origin::Restored)
+    }
+
     /// A request's event says nothing of what became of it.
     pub(super) fn status(&self) -> Option<Status> {
         (self.event.kind != EventKind::Requested).then_some(Status::Confirmed)

@@ -184,12 +184,11 @@ impl<'a> Syncer<'a> {
         while kept.sequence < tip.place.sequence {
             let below = kept.sequence.max(tip.place.sequence.saturating_sub(BATCH_EVENTS));
             let dropped = mirror::read(self.book, below + 1..=tip.place.sequence).await?;
-            let ours = |one: &&Mirrored| matches!(one.origin, Origin::Journal | Origin::Restored);
-            let intents = dropped.iter().filter(ours).filter_map(|one| one.event.intent_id());
+            let intents = dropped.iter().filter(|one| one.is_recorded()).filter_map(|one| one.event.intent_id());
             let mut records = records_of(self.book, intents.collect::<Vec<_>>()).await?;
             let mut drafts = Vec::new();
             for one in dropped.iter().rev() {
-                let record = one.event.intent_id().filter(|_| ours(&one));
+                let record = one.event.intent_id().filter(|_| one.is_recorded());
                 let record = record.and_then(|intent| records.remove(&intent));
                 if let Some(reopened) =
                     record.and_then(|record| reopened(&record, &one.event, &kept))

@@ -79,11 +79,11 @@ async fn an_export_is_one_line_of_json_for_each_entry() {
     let home = Home::new();
     let records = home.fill(600).await;
     let (journal, wallet, mut export) = (home.open().await, records[0].wallet, Vec::new());
-    assert_eq!(journal.export(wallet, &mut export).await, Ok(603));
+    assert_eq!(journal.export(wallet, &mut export).await, Ok(602), "with two checkpoints");
 
     let export = String::from_utf8(export).unwrap();
     let lines: Vec<serde_json::Value> = export.lines().map(|line| line.parse().unwrap()).collect();
-    assert_eq!((lines.len(), &lines[0]["version"]), (604, &FORMAT_VERSION.into()));
+    assert_eq!((lines.len(), &lines[0]["version"]), (603, &FORMAT_VERSION.into()));
     assert_eq!(lines[600]["body"], serde_json::to_value(&records[599]).unwrap());
     assert!(lines[1..].windows(2).all(|pair| pair[0]["mac"] == pair[1]["previous"]));
     let proof = journal.prove(wallet, 300).await.unwrap();
