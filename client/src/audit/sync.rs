@@ -184,7 +184,10 @@ impl<'a> Syncer<'a> {
         while kept.sequence < tip.place.sequence {
             let below = kept.sequence.max(tip.place.sequence.saturating_sub(BATCH_EVENTS));
             let dropped = mirror::read(self.book, below + 1..=tip.place.sequence).await?;
-            let intents = dropped.iter().filter(|one| one.is_recorded()).filter_map(|one| one.event.intent_id());
+            let intents = dropped
+                .iter()
+                .filter(|one| one.is_recorded())
+                .filter_map(|one| one.event.intent_id());
             let mut records = records_of(self.book, intents.collect::<Vec<_>>()).await?;
             let mut drafts = Vec::new();
             for one in dropped.iter().rev() {

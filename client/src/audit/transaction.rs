@@ -115,8 +115,8 @@ fn logged_events(program: Program, vault: &Pubkey, lines: &[String]) -> HashMap<
         };
         if let ("data:", Some(Some(call))) = (subject, running.last()) {
             // Opening a wallet logs an event for the child and one for the parent.
-let event = decode_event(rest).filter(|event| event.vault == *vault);
-events.extend(event.map(|event| (*call, event)));
+            let event = decode_event(rest).filter(|event| event.vault == *vault);
+            events.extend(event.map(|event| (*call, event)));
         } else if let Ok(id) = subject.parse::<Pubkey>() {
             if rest.starts_with("invoke [") {
                 running.push(if id == program.id { calls.next() } else { None });
