@@ -201,7 +201,7 @@ fn upsert_subjects(book: &str, subjects: &[Subject]) -> Sql {
 }
 
 /// SQLite has no statistics to choose an index by. So only the narrowest filter is left bare; the
-/// others are expressions, which no index serves.
+/// others are wrapped so that no index serves them, in a way that PostgreSQL can still estimate.
 pub(super) fn selection(book: &str, query: &Query) -> Sql {
     let mut filters = [
         ("status", query.statuses.as_slice()),
@@ -215,9 +215,9 @@ pub(super) fn selection(book: &str, query: &Query) -> Sql {
     let mut sql = Sql::select(SUBJECT, "subjects", book).text(" AND status <> ''");
     let given = filters.into_iter().filter(|(_, values)| !values.is_empty());
     for (rank, (column, values)) in given.enumerate() {
-        let unindexed = if rank == 0 { "" } else { " || ''" };
-        sql = sql.text(&format!(" AND {column}{unindexed} IN ("));
-        sql = sql.list(values, |sql, value| sql.bind("", value)).text(")");
+        sql = sql.text(&format!(" AND ({column} IN ("));
+        sql = sql.list(values, |sql, value| sql.bind("", value));
+        sql = sql.text(if rank == 0 { "))" } else { ")) IS TRUE" });
     }
     if let Some(since) = query.since {
         sql = sql.bind(" AND at >= ", since);
