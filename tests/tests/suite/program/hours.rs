@@ -81,9 +81,10 @@ fn invariant_1_beyond_its_table_of_offsets_a_policy_denies() {
 
 /// Lane 1 is open for one minute a day: the one that the wall clock shows just before a transition.
 /// Lane 2 has the minute just after, so a wrong offset on either side closes a lane that is open.
-fn agrees_with_iana(name: &str) -> usize {
+/// Returns how many transitions there are in the ten years from `first`.
+fn agrees_with_iana(name: &str, first: i64) -> usize {
     let zone = TimeZoneDatabase::bundled().get(name).unwrap();
-    let (start, end) = (Timestamp::from_second(START).unwrap(), START + 3_652 * i64::from(DAY));
+    let (start, end) = (Timestamp::from_second(first).unwrap(), first + 3_652 * i64::from(DAY));
     let changes = zone.following(start).map(|change| change.timestamp().as_second());
     let changes: Vec<_> = changes.take_while(|at| *at < end).collect();
     let wall_minute = |second| {
@@ -97,8 +98,9 @@ fn agrees_with_iana(name: &str) -> usize {
         )
     };
 
-    let (genesis, shop) = wallet_and_shop(CAPPED);
-    for &change in changes.iter().chain(&[START, end]) {
+    let (mut genesis, shop) = wallet_and_shop(CAPPED);
+    genesis.set_time(first);
+    for &change in changes.iter().chain(&[first, end]) {
         let minutes = [change - 1, change].map(wall_minute);
         let lanes = lane("before", minutes[0].clone()) + &lane("after", minutes[1].clone());
         let mut w = genesis.clone();
@@ -117,26 +119,30 @@ fn agrees_with_iana(name: &str) -> usize {
 
 #[test]
 fn hours_agree_with_iana_in_new_york() {
-    assert_eq!(agrees_with_iana("America/New_York"), 20);
+    assert_eq!(agrees_with_iana("America/New_York", START), 20);
 }
 
 #[test]
 fn hours_agree_with_iana_in_london() {
-    assert_eq!(agrees_with_iana("Europe/London"), 20);
+    assert_eq!(agrees_with_iana("Europe/London", START), 20);
 }
 
 #[test]
 fn hours_agree_with_iana_where_the_clocks_move_half_an_hour() {
-    assert_eq!(agrees_with_iana("Australia/Lord_Howe"), 20);
+    assert_eq!(agrees_with_iana("Australia/Lord_Howe", START), 20);
 }
 
 #[test]
 fn hours_agree_with_iana_at_an_offset_of_five_and_three_quarter_hours() {
-    assert_eq!(agrees_with_iana("Asia/Kathmandu"), 0);
+    const START_OF_1980: i64 = 315_532_800;
+    assert_eq!(agrees_with_iana("Asia/Kathmandu", START_OF_1980), 1);
+    assert_eq!(agrees_with_iana("Asia/Kathmandu", START), 0);
 }
 
 #[test]
 fn hours_agree_with_iana_in_casablanca() {
-    // How many transitions there are follows Ramadan, and Morocco's government.
-    println!("{} transitions", agrees_with_iana("Africa/Casablanca"));
+    // The past is settled, and has the changes around Ramadan whatever is planned for the future.
+    const START_OF_2016: i64 = 1_451_606_400;
+    assert!(agrees_with_iana("Africa/Casablanca", START_OF_2016) > 20);
+    agrees_with_iana("Africa/Casablanca", START);
 }
