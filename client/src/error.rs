@@ -32,6 +32,8 @@ pub enum ErrorCode {
     PriceUnavailable,
     /// A cap would be exceeded. The message says which.
     SpendingLimitExceeded,
+    /// A rule refused, and the bridge was told not to say which.
+    PolicyDenied,
     /// The spend needs an approval that it cannot wait for.
     ApprovalRequired,
     /// The approver said no.

@@ -214,7 +214,7 @@ fn is_attempt(record: &Record) -> bool {
         matches!(error.code, ValidationFailed | CircuitBreakerOpen | Frozen | PriceUnavailable)
     };
     !record.dry_run
-        && !matches!(record.action, Some(Action::TopUp { .. }))
+        && !matches!(record.action, Some(Action::TopUp { .. } | Action::Freeze))
         && !record.error.as_ref().is_some_and(is_excused)
 }
 

@@ -5,13 +5,16 @@
 //! to its end (`settle`, `request`).
 
 mod behaviour;
+mod estimate;
 mod execute;
 mod float;
+mod freeze;
 mod health;
 mod keyring;
 mod open;
 mod order;
 mod pay;
+mod rehearse;
 mod repeat;
 mod report;
 mod request;
@@ -19,6 +22,7 @@ mod roster;
 mod settle;
 
 pub use behaviour::{BehaviourRule, BehaviourSettings, Breaker, Response, Trigger};
+pub use estimate::Estimate;
 pub use health::{AgentHealth, Health};
 pub use keyring::Keyring;
 pub(crate) use order::{Order, memo_instruction};

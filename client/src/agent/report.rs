@@ -1,7 +1,7 @@
 //! Putting a record's status into words, and telling those who want to know.
 
 use super::Agent;
-use crate::journal::{Attempt, Record, Simulation};
+use crate::journal::{Action, Attempt, Record, Simulation};
 use crate::notice::{Kind, Notice};
 use crate::submit::{Draft, Failure};
 use crate::text::quoted;
@@ -10,10 +10,10 @@ use crate::{Error, Status, Usage};
 impl Record {
     /// This record with a status that needs no error, and its summary.
     pub(super) fn reaching(mut self, status: Status) -> Record {
-        let what = &self.description;
+        let (what, (verb, done)) = (&self.description, self.verb());
         self.summary = match status {
-            Status::Confirmed => format!("Paid {what}."),
-            Status::WouldConfirm => format!("Would pay {what}."),
+            Status::Confirmed => format!("{done} {what}."),
+            Status::WouldConfirm => format!("Would {verb} {what}."),
             Status::AwaitingApproval => format!(
                 "Waiting for approval to pay {what}. The approver runs `bursar approve {}`.",
                 self.intent_id
@@ -31,12 +31,20 @@ impl Record {
     /// This record as denied or failed, whichever `error` makes it.
     pub(super) fn refused(self, error: Error) -> Record {
         let status = if error.code.is_denial() { Status::Denied } else { Status::Failed };
-        let verb = if self.dry_run { "Would not pay" } else { "Did not pay" };
+        let verb = format!("{} not {}", if self.dry_run { "Would" } else { "Did" }, self.verb().0);
         let summary = match self.description.as_str() {
             "" => format!("{verb}. {error}"),
             what => format!("{verb} {what}. {error}"),
         };
         Record { summary, error: Some(error), ..self.reaching(status) }
+    }
+
+    /// What it does, as a verb and as the start of a sentence that says that it is done.
+    fn verb(&self) -> (&'static str, &'static str) {
+        match self.action {
+            Some(Action::Freeze) => ("freeze", "Froze"),
+            _ => ("pay", "Paid"),
+        }
     }
 
     /// The record that follows this one when its transaction has succeeded.

@@ -89,6 +89,20 @@ impl Roster {
         task.await.map_err(|_| Error::chain("The payment was cut short. Ask for its status, or send it again with the same idempotency key."))?
     }
 
+    /// Runs any other job in a task of its own, which a shutdown waits for.
+    pub async fn spawn<T: Send + 'static>(
+        &self,
+        job: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        let work = self.begin_work()?;
+        let task = tokio::spawn(async move {
+            let _work = work;
+            job.await
+        });
+        let cut_short = "The call was cut short. Make it again with the same idempotency key.";
+        task.await.map_err(|_| Error::chain(cut_short))?
+    }
+
     /// Refuses while a drain is under way, since the work would begin as the process ends.
     fn begin_work(&self) -> Result<Work> {
         let stopping = || Error::chain("Bursar is shutting down, so this call sent nothing.");

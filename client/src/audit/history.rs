@@ -57,7 +57,7 @@ pub struct Row {
     pub time: Timestamp,
     /// Who is behind it.
     pub origin: Origin,
-    /// `transfer`, `top_up`, `open_wallet`, `invalid`, or the name of another kind of event.
+    /// `transfer`, `top_up`, `open_wallet`, `freeze`, `invalid`, or the name of another kind of event.
     pub kind: &'static str,
     /// Where it stands. A request that the journal does not hold has none.
     pub status: Option<Status>,
@@ -146,6 +146,7 @@ impl Row {
                 ("top_up", None, Some((SOL_MINT, lamports, 9)), None)
             }
             Some(Action::OpenWallet { .. }) => ("open_wallet", None, None, None),
+            Some(Action::Freeze) => ("freeze", None, None, None),
             None => ("invalid", None, None, None),
         };
         Row {

@@ -91,6 +91,8 @@ pub enum Action {
         /// Its label.
         label: String,
     },
+    /// The agent freezes itself.
+    Freeze,
 }
 
 /// The result of simulating a transaction.

@@ -12,7 +12,7 @@ use zeroize::Zeroizing;
 const MAX_BYTES: usize = 16 * 1024;
 
 /// Reads UTF-8, or the UTF-16 that PowerShell writes, without its byte order mark.
-pub(crate) fn read_secret_text(path: &Path) -> io::Result<Zeroizing<String>> {
+pub fn read_secret_text(path: &Path) -> io::Result<Zeroizing<String>> {
     // Buffers are sized up front, because one that grows leaves a copy behind.
     let mut bytes = Zeroizing::new(Vec::with_capacity(2 * MAX_BYTES));
     File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;

@@ -213,15 +213,21 @@ pub(super) fn title(cap: &Cap) -> String {
 }
 
 fn price(symbol: &str, fault: Option<PriceFault>) -> String {
-    let cause = match fault {
-        None => return format!("{symbol} has a fresh price."),
-        Some(PriceFault::NoSource) => "the policy names no source for it. The owner can add one",
-        Some(PriceFault::BadAccount) => {
+    match fault.map(price_fault) {
+        None => format!("{symbol} has a fresh price."),
+        Some(cause) => format!("A USD rule needs the price of {symbol}, but {cause}."),
+    }
+}
+
+/// Why a token has no price, as a clause.
+pub(crate) fn price_fault(fault: PriceFault) -> &'static str {
+    match fault {
+        PriceFault::NoSource => "the policy names no source for it. The owner can add one",
+        PriceFault::BadAccount => {
             "a price account is missing, partly verified or holds another feed"
         }
-        Some(PriceFault::Stale) => "its feed is stale. Try again in a minute",
-        Some(PriceFault::TooWide) => "its feed is too uncertain. Try again in a minute",
-        Some(PriceFault::OutOfRange) => "its feed's price is out of range",
-    };
-    format!("A USD rule needs the price of {symbol}, but {cause}.")
+        PriceFault::Stale => "its feed is stale. Try again in a minute",
+        PriceFault::TooWide => "its feed is too uncertain. Try again in a minute",
+        PriceFault::OutOfRange => "its feed's price is out of range",
+    }
 }

@@ -2,8 +2,11 @@
 
 mod budget;
 mod explain;
+mod payable;
 
 pub use budget::Budget;
+#[cfg(feature = "runtime")]
+pub(crate) use explain::price_fault;
 
 use crate::known::{self, Cluster};
 use crate::policy::CompiledPolicy;

@@ -1,10 +1,12 @@
 //! Naming tokens, reading balances, and working out the accounts of a transfer.
 
 mod balances;
+mod price;
 mod recipient;
 mod route;
 
 pub use balances::{Balance, Holding};
+pub use price::TokenPrice;
 pub(crate) use recipient::{check_opens_account, check_recipient};
 pub(crate) use route::Delivery;
 

@@ -1,0 +1,92 @@
+//! The bridge as a process: its arguments, its transport, and a shutdown that loses no payment.
+
+use crate::http::HttpArgs;
+use crate::{Bridge, Options};
+use bursar_client::agent::Keyring;
+use bursar_client::keystore::Passphrase;
+use bursar_client::{Error, Result, Settings};
+use rmcp::ServiceExt;
+use rmcp::service::ServerInitializeError;
+use std::fmt::Display;
+use std::io::Write;
+use std::process::exit;
+
+const FAILED: i32 = 1;
+const WRONG_USAGE: i32 = 2;
+const NOT_FINAL: i32 = 3;
+
+/// The bridge's own command line.
+#[derive(Clone, Debug, clap::Args)]
+#[group(id = "bridge")]
+pub struct Args {
+    #[command(flatten)]
+    options: Options,
+    #[command(flatten)]
+    http: HttpArgs,
+}
+
+/// Serves until the client hangs up or a signal comes, waits for what is in flight, and exits.
+///
+/// It ends the process itself, since a runtime that is reading stdin cannot be shut down.
+pub async fn run(settings: Settings, Args { options, http }: Args) -> ! {
+    let keyring = Keyring::new(&settings, passphrase);
+    let bridge =
+        Bridge::new(settings, keyring, options).unwrap_or_else(|error| fail(WRONG_USAGE, error));
+    let http = http.server().unwrap_or_else(|error| fail(WRONG_USAGE, error));
+    let serve = async {
+        bridge.resume();
+        match http {
+            Some(http) => http.serve(bridge.clone()).await,
+            None => serve_stdio(bridge.clone()).await,
+        }
+    };
+    let served = tokio::select! {
+        biased;
+        signalled = stop_signal() => signalled.map_err(|error| {
+            Error::invalid(format!("Signals cannot be caught: {error}."))
+        }),
+        served = serve => served,
+    };
+    match (bridge.drain().await, served) {
+        (false, _) => fail(NOT_FINAL, "Some work was still in flight. The next start follows it."),
+        (true, Err(error)) => fail(FAILED, error),
+        (true, Ok(())) => exit(0),
+    }
+}
+
+/// The file comes first: a client's setting names it, and may inherit the variable from a shell.
+fn passphrase() -> Result<Passphrase> {
+    match std::env::var_os("BURSAR_PASSPHRASE_FILE").filter(|path| !path.is_empty()) {
+        Some(path) => Passphrase::from_file(path.as_ref()),
+        None => Passphrase::from_env()?.ok_or_else(Passphrase::missing),
+    }
+}
+
+async fn serve_stdio(bridge: Bridge) -> Result<()> {
+    let broke = |error: &dyn Display| Error::invalid(format!("The MCP session broke: {error}."));
+    match bridge.serve(rmcp::transport::stdio()).await {
+        Ok(session) => session.waiting().await.map(drop).map_err(|error| broke(&error)),
+        Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+        Err(error) => Err(broke(&error)),
+    }
+}
+
+#[cfg(unix)]
+async fn stop_signal() -> std::io::Result<()> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let mut terminate = signal(SignalKind::terminate())?;
+    tokio::select! {
+        _ = terminate.recv() => Ok(()),
+        interrupted = tokio::signal::ctrl_c() => interrupted,
+    }
+}
+
+#[cfg(not(unix))]
+async fn stop_signal() -> std::io::Result<()> {
+    tokio::signal::ctrl_c().await
+}
+
+fn fail(code: i32, cause: impl Display) -> ! {
+    writeln!(std::io::stderr(), "error: {cause}").ok();
+    exit(code)
+}

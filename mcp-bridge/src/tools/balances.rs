@@ -1,0 +1,58 @@
+//! What a wallet holds, and what that is worth.
+
+use super::{Scope, bound};
+use crate::Bridge;
+use crate::tool::Tool;
+use bursar_client::Result;
+use bursar_client::tokens::{Balance, TokenPrice};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub fn tools() -> Vec<Tool> {
+    vec![
+        Tool::read("wallet_get_balance", "The balance of one token.", Bridge::balance),
+        all_balances("wallet_get_all_balances"),
+        Tool::read("wallet_get_token_price", "A token's oracle price in USD.", Bridge::price),
+    ]
+}
+
+pub(super) fn all_balances(name: &'static str) -> Tool {
+    Tool::read(name, "SOL and every token held.", Bridge::balances)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct OfToken {
+    /// Symbol or mint; SOL by default
+    token: Option<String>,
+    #[serde(flatten)]
+    scope: Scope,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Balances {
+    balances: Vec<Balance>,
+    omitted: Option<usize>,
+}
+
+impl Bridge {
+    async fn balance(self, OfToken { token, scope }: OfToken) -> Result<Balance> {
+        let agent = self.agent(&scope).await?;
+        let standing = agent.standing().await?;
+        agent.client().balance(&standing.vault, &agent.token(token.as_deref()).await?).await
+    }
+
+    async fn balances(self, scope: Scope) -> Result<Balances> {
+        let agent = self.agent(&scope).await?;
+        let standing = agent.standing().await?;
+        let policies: Vec<_> = standing.policies().collect();
+        let mut balances = agent.client().balances(&standing.vault, &policies).await?;
+        Ok(Balances { omitted: bound(&mut balances), balances })
+    }
+
+    async fn price(self, OfToken { token, scope }: OfToken) -> Result<TokenPrice> {
+        let agent = self.agent(&scope).await?;
+        let standing = agent.standing().await?;
+        let policies: Vec<_> = standing.policies().filter(|_| !self.is_quiet()).collect();
+        agent.client().price(&agent.token(token.as_deref()).await?, &policies).await
+    }
+}
