@@ -76,7 +76,13 @@ pub fn main() -> ExitCode {
 
 fn run(cli: Cli, ui: Ui) -> Result<Exit> {
     let _logging = logging::start()?;
-    let context = Context::new(Settings::load(cli.flags)?, ui);
+    let settings = match cli.command {
+        // It makes a home of its own, so even a broken config.toml must not stop it.
+        #[cfg(feature = "localnet")]
+        commands::Command::Demo(_) => Settings::default(),
+        _ => Settings::load(cli.flags)?,
+    };
+    let context = Context::new(settings, ui);
     let runtime = tokio::runtime::Runtime::new().map_err(system_error)?;
     let result = runtime.block_on(async {
         let result = cli.command.run(&context).await;

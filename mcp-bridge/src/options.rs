@@ -17,6 +17,21 @@ pub struct Options {
     pub quiet_denials: bool,
 }
 
+impl Options {
+    /// The command line that asks for these options.
+    pub fn to_args(&self) -> Vec<String> {
+        let lists = [("--enable", &self.enable), ("--wallet", &self.wallets)];
+        let given = lists.into_iter().filter(|(_, list)| !list.is_empty());
+        let mut args: Vec<_> =
+            given.flat_map(|(flag, list)| [flag.into(), list.join(",")]).collect();
+        if self.toolset == Toolset::Keyhole {
+            args.extend(["--toolset".into(), "keyhole".into()]);
+        }
+        args.extend(self.quiet_denials.then(|| "--quiet-denials".into()));
+        args
+    }
+}
+
 /// A set of names for the tools.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Toolset {

@@ -9,7 +9,10 @@ mod attach;
 mod audit;
 mod breaker;
 mod close;
+mod connect;
 mod create;
+#[cfg(feature = "localnet")]
+mod demo;
 mod freeze;
 mod fund;
 mod health;
@@ -19,6 +22,7 @@ mod limits;
 mod list;
 #[cfg(feature = "localnet")]
 mod localnet;
+mod mcp;
 mod owner;
 mod passphrase;
 mod policy;
@@ -40,11 +44,14 @@ use bursar_client::Result;
 #[derive(clap::Subcommand)]
 pub enum Command {
     #[cfg(feature = "localnet")]
+    Demo(demo::Args),
+    #[cfg(feature = "localnet")]
     Localnet(localnet::Args),
     Airdrop(airdrop::Args),
     Init(init::Args),
     Passphrase(passphrase::Args),
     Create(create::Args),
+    Connect(connect::Args),
     Fund(fund::Args),
     Withdraw(withdraw::Args),
     Close(close::Args),
@@ -71,6 +78,7 @@ pub enum Command {
     Health(health::Args),
     Sign(sign::Args),
     Submit(submit::Args),
+    Mcp(mcp::Args),
 }
 
 impl Command {
@@ -78,11 +86,14 @@ impl Command {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         match self {
             #[cfg(feature = "localnet")]
+            Command::Demo(args) => args.run(context).await,
+            #[cfg(feature = "localnet")]
             Command::Localnet(args) => args.run(context).await,
             Command::Airdrop(args) => args.run(context).await,
             Command::Init(args) => args.run(context).await,
             Command::Passphrase(args) => args.run(context).await,
             Command::Create(args) => args.run(context).await,
+            Command::Connect(args) => args.run(context).await,
             Command::Fund(args) => args.run(context).await,
             Command::Withdraw(args) => args.run(context).await,
             Command::Close(args) => args.run(context).await,
@@ -109,6 +120,7 @@ impl Command {
             Command::Health(args) => args.run(context).await,
             Command::Sign(args) => args.run(context).await,
             Command::Submit(args) => args.run(context).await,
+            Command::Mcp(args) => args.run(context).await,
         }
     }
 }

@@ -40,6 +40,17 @@ impl Passphrase {
         Self::copied_from(line)
     }
 
+    /// Writes it to a file of mode 0600, for [`Passphrase::from_file`].
+    pub fn save(&self, path: &Path) -> Result<()> {
+        let text = self.0.expose_secret();
+        if text.contains(['\r', '\n']) {
+            return Err(locked(
+                "A passphrase with a line break cannot be kept in a file. Change it with `bursar passphrase`.",
+            ));
+        }
+        crate::settings::replace_file(path, text.as_bytes())
+    }
+
     /// The error for when a passphrase is needed, none is set, and nobody can be asked.
     pub fn missing() -> Error {
         locked("The keystore is locked. Set BURSAR_PASSPHRASE or BURSAR_PASSPHRASE_FILE.")
