@@ -72,10 +72,10 @@ async fn an_agent_freezes_itself_once_for_each_key() {
 #[tokio::test]
 async fn a_freeze_needs_no_journal() {
     let shop = Shop::open(POLICY).await;
-    let mut command = shop.command("--enable all");
-    // A fleet's journal cannot be opened without its key.
-    command.env("BURSAR_DATABASE", "postgres://");
-    let bridge = Session::start(command).await;
+    let key = shop.network.client.dir.join("journal.key");
+    std::fs::remove_file(&key).and_then(|()| std::fs::create_dir(&key)).unwrap();
+    let bridge = shop.bridge("--enable all").await;
+    assert_ends(&bridge.pay(stranger(), "1").await, "STORE_ERROR");
     assert_ends(&bridge.read("freeze").await, "confirmed");
     assert_eq!(shop.network.read_wallet(shop.wallet.vault).await.agents[0].frozen, 1);
 }
