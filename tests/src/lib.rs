@@ -1,5 +1,6 @@
 //! What Bursar's test suites and benchmarks share.
 
 pub mod network;
+pub mod proxy;
 pub mod svm;
 pub mod units;

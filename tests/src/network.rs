@@ -1,14 +1,18 @@
 //! A local network with wallets on it, used through the client library. A failed step panics.
 
+use crate::proxy::Proxy;
 use bursar_client::agent::Keyring;
 use bursar_client::known::{self, Cluster, KnownToken};
 use bursar_client::owner::NewAgent;
 use bursar_client::policy::PolicyDoc;
 use bursar_client::program::VaultState;
 use bursar_client::signer::{Signer, local_owner};
-use bursar_client::{Agent, Attachment, Client, Intent, Plan, Pubkey, Settings, Wallet};
+use bursar_client::{Agent, Client, Intent, Outcome, Plan, Pubkey, Settings, Wallet};
 use bursar_localnet::{Localnet, Options, control};
+use serde_json::{Value, json};
+use solana_account::Account;
 use solana_keypair::Keypair;
+use solana_rpc_client_api::request::RpcRequest;
 use std::sync::Arc;
 use std::time::Duration;
 use tempfile::TempDir;
@@ -38,6 +42,11 @@ pub struct TestWallet {
 }
 
 impl TestWallet {
+    /// Sends an intent, with a journal that works.
+    pub async fn send(&self, intent: &Intent) -> Outcome {
+        self.agent.send(intent).await.unwrap()
+    }
+
     /// The same agent on another client, as another process would have it.
     pub fn agent_on(&self, client: &Client) -> Agent {
         Agent::new(client.clone(), self.agent.attachment().clone(), self.keyring())
@@ -82,6 +91,14 @@ impl Network {
         self.client.settings.clone()
     }
 
+    /// A proxy before the network, and a client of the same home that talks through it.
+    pub async fn proxied(&self, change: impl FnOnce(&mut Settings)) -> (Proxy, Client) {
+        let proxy = Proxy::start(self.url()).await;
+        let mut settings = Settings { rpc: Some(proxy.url()), ..self.settings() };
+        change(&mut settings);
+        (proxy, Client::connect(settings).await.unwrap())
+    }
+
     /// Opens and attaches a wallet under `policy`, which is TOML, and gives it 100 SOL.
     pub async fn wallet(&self, label: &str, policy: &str) -> TestWallet {
         let (client, owner, key) = (&self.client, self.owner.address(), Arc::new(Keypair::new()));
@@ -91,8 +108,7 @@ impl Network {
         self.submit(plan).await;
         self.airdrop(vault, 100 * SOL).await;
         let wallet = self.read_wallet(vault).await;
-        let attachment: Attachment =
-            client.attach(&wallet.vault, wallet.agent().unwrap()).await.unwrap();
+        let attachment = client.attach(&wallet.vault, wallet.agent().unwrap()).await.unwrap();
         let agent = Agent::new(client.clone(), attachment, Keyring::of(key.clone()));
         TestWallet { vault, key, agent }
     }
@@ -136,6 +152,15 @@ impl Network {
         control::warp(&self.client.rpc, duration).await.unwrap();
     }
 
+    /// Writes an account as it is given, or with none removes it.
+    pub async fn set_account(&self, address: Pubkey, account: Option<Account>) {
+        let Account { lamports, data, owner, .. } = account.unwrap_or_default();
+        let update =
+            json!({ "lamports": lamports, "data": hex::encode(data), "owner": owner.to_string() });
+        let request = RpcRequest::Custom { method: "surfnet_setAccount" };
+        self.client.rpc.send::<Value>(request, json!([address.to_string(), update])).await.unwrap();
+    }
+
     /// What an address holds.
     pub async fn lamports(&self, address: Pubkey) -> u64 {
         self.client.rpc.account(address).await.unwrap().map_or(0, |account| account.lamports)
@@ -161,4 +186,14 @@ pub fn stranger() -> Pubkey {
 /// A payment of SOL with no idempotency key.
 pub fn pay(to: Pubkey, amount: &str) -> Intent {
     Intent { to: to.to_string(), amount: amount.into(), ..Intent::default() }
+}
+
+/// A payment of SOL with an idempotency key.
+pub fn keyed(key: &str, to: Pubkey, amount: &str) -> Intent {
+    Intent { idempotency_key: Some(key.into()), ..pay(to, amount) }
+}
+
+/// A payment of a token, named by its symbol or its mint.
+pub fn pay_token(to: Pubkey, amount: &str, token: impl ToString) -> Intent {
+    Intent { token: Some(token.to_string()), ..pay(to, amount) }
 }

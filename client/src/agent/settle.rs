@@ -3,17 +3,20 @@
 use super::Agent;
 use crate::audit::{self, ChainEvent};
 use crate::journal::Record;
+use crate::notice::Kind;
 use crate::submit::{self, Landing};
 use crate::text::quoted;
 use crate::{Error, ErrorCode, IntentId, Outcome, Result, Status};
 use bursar::event::EventKind;
 use std::time::Duration;
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 /// The pause between tries at a proof.
 const PROOF_PAUSE: Duration = Duration::from_millis(400);
 /// How long a question about an intent's status waits for a pending transaction.
 const STATUS_WAIT: Duration = Duration::from_secs(5);
+/// For how long a question about a confirmed intent also checks that no fork has taken it back.
+const FORK_WATCH: jiff::SignedDuration = jiff::SignedDuration::from_hours(1);
 
 impl Agent {
     /// Where one of this agent's intents stands now. `id` is an intent id or a transaction's.
@@ -50,6 +53,13 @@ impl Agent {
 
     /// Brings a record up to date, as far as that is possible by `deadline`.
     pub(super) async fn settle(&self, mut record: Record, deadline: Instant) -> Record {
+        if record.status == Status::Confirmed && self.was_forked_away(&record).await {
+            let cause = "A fork took the transaction back and it has expired since, so nothing was paid. It is safe to send again.";
+            self.client().notifier.notify(self.notice(Kind::Fork, &record, cause.into()));
+            return self
+                .commit(&record, record.next(Status::Failed).refused(Error::chain(cause)))
+                .await;
+        }
         // It is pending again if another call has meanwhile signed its next attempt.
         while record.status == Status::Pending {
             match self.landing(&record, deadline).await {
@@ -97,6 +107,21 @@ impl Agent {
             Landing::Unknown => return record,
         };
         self.commit(&record, next).await
+    }
+
+    /// Whether a recent confirmation has provably been undone. The mirror only notices that for an
+    /// event that it has seen.
+    async fn was_forked_away(&self, record: &Record) -> bool {
+        let is_recent = record.at + FORK_WATCH > jiff::Timestamp::now();
+        let Some(attempt) = record.attempt.as_ref().filter(|_| is_recent) else { return false };
+        let Ok(signature) = attempt.signature.parse() else { return false };
+        let proof = async {
+            let landing = self.client().look_up(signature, None, Some(attempt.last_valid_height));
+            Ok::<_, Error>(
+                matches!(landing.await?, Landing::Expired) && !self.has_landed(record).await?,
+            )
+        };
+        matches!(timeout(STATUS_WAIT, proof).await, Ok(Ok(true)))
     }
 
     /// Whether the vault's events show a record's attempt. Asked once that has expired, so that the

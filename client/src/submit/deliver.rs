@@ -75,7 +75,7 @@ impl Client {
     }
 
     /// Asks once what became of a transaction. With its last valid height, also whether it expired.
-    async fn look_up(
+    pub(crate) async fn look_up(
         &self,
         signature: Signature,
         transaction: Option<&Transaction>,

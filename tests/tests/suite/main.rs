@@ -5,3 +5,4 @@ mod bridge;
 mod dapp;
 mod program;
 mod sending;
+mod faults;
