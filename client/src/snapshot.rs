@@ -1,14 +1,13 @@
 //! Reading everything that a spend depends on, in one round trip once the policies are known.
 
 use crate::policy::CompiledPolicy;
-use crate::program::{AgentState, VaultState, decode_policy};
+use crate::program::{AgentState, CLOCK, VaultState, decode_policy};
 use crate::rpc::Accounts;
 use crate::wallets::no_wallet_at;
 use crate::{Client, Error, ErrorCode, Pubkey, Result, Standing};
 use anchor_lang::prelude::{Clock, Rent};
 use std::sync::PoisonError;
 
-const CLOCK: Pubkey = Pubkey::from_str_const("SysvarC1ock11111111111111111111111111111111");
 const RENT: Pubkey = Pubkey::from_str_const("SysvarRent111111111111111111111111111111111");
 
 /// Policies change seldom, so a cache this large is simply emptied when it fills.

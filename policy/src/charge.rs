@@ -89,7 +89,7 @@ pub enum Rule<'a> {
 /// Returns its value in millionths of a dollar, or 0 if no rule needed that. `observe` sees every
 /// judgement, and the error is the lowest [`Denial`] among them. After an error the counters must
 /// be thrown away, as a failed transaction's are.
-#[inline(never)]
+#[inline(always)]
 pub fn charge(
     policy: &Policy,
     counters: &mut [Window],
@@ -98,16 +98,58 @@ pub fn charge(
     oracle: &dyn Oracle,
     observe: &mut impl FnMut(Finding),
 ) -> Result<u64, Denial> {
-    let caps = policy.caps()?;
-    let mut judge = Judge { policy, caps, counters, spend, now, observe, lowest: None };
-    let value = judge.run(oracle)?;
-    judge.lowest.map_or(Ok(value), Err)
+    match charge_plain(policy, counters, spend, now, observe) {
+        Ok(true) => Ok(0),
+        Ok(false) => charge_in_full(policy, counters, spend, now, oracle, observe),
+        Err(denial) => Err(denial),
+    }
+}
+
+/// Charges the usual payment under the usual policy, or returns `false` having done nothing.
+///
+/// It is a second copy of the same rules, from which the compiler drops all that cannot apply.
+#[inline(never)]
+fn charge_plain(
+    policy: &Policy,
+    counters: &mut [Window],
+    spend: &Spend,
+    now: Timestamp,
+    observe: &mut impl FnMut(Finding),
+) -> Result<bool, Denial> {
+    if let [common] = policy.scopes()?
+        && common.flags & Scope::HAS_HOURS | common.rate.is_set | common.usd.is_set | spend.lane
+            == 0
+        && matches!(spend.purpose, Purpose::Payment(_))
+        && spend.rent == 0
+        && !policy.is_shared()
+        && let Some(asset) = policy.asset(spend.mint)?
+    {
+        let judge = Judge::<_, true> { policy, counters, spend, now, observe, lowest: None };
+        return judge.run(common, &[], Some(asset), None).map(|_| true);
+    }
+    Ok(false)
+}
+
+/// [`charge`] with no shortcut and out of line, for callers that need not count compute units.
+#[inline(never)]
+pub fn charge_in_full(
+    policy: &Policy,
+    counters: &mut [Window],
+    spend: &Spend,
+    now: Timestamp,
+    oracle: &dyn Oracle,
+    observe: &mut impl FnMut(Finding),
+) -> Result<u64, Denial> {
+    let (common, lanes) = policy.scopes()?.split_first().ok_or(Denial::PolicyUnreadable)?;
+    let judge = Judge::<_, false> { policy, counters, spend, now, observe, lowest: None };
+    judge.run(common, lanes, policy.asset(spend.mint)?, Some(oracle))
 }
 
 /// The state of one call to [`charge`]. An `Err` from its methods means an unreadable policy.
-struct Judge<'a, F> {
+///
+/// `PLAIN` says that there are no lanes, hours, rate, USD rules or rent.
+struct Judge<'a, F, const PLAIN: bool> {
     policy: &'a Policy<'a>,
-    caps: &'a [Cap],
     counters: &'a mut [Window],
     spend: &'a Spend<'a>,
     now: Timestamp,
@@ -123,39 +165,52 @@ struct Outflow<'a> {
     amount: u64,
 }
 
-impl<'a, F: FnMut(Finding)> Judge<'a, F> {
+impl<'a, F: FnMut(Finding), const PLAIN: bool> Judge<'a, F, PLAIN> {
     #[inline(always)]
-    fn run(&mut self, oracle: &dyn Oracle) -> Result<u64, Denial> {
+    fn run(
+        mut self,
+        common: &Scope,
+        lanes: &'a [Scope],
+        asset: Option<(usize, &'a Asset)>,
+        oracle: Option<&dyn Oracle>,
+    ) -> Result<u64, Denial> {
         let spend = self.spend;
         self.check_validity();
-        let (common, lanes) =
-            self.policy.scopes()?.split_first().ok_or(Denial::PolicyUnreadable)?;
-        let lane = self.pick_lane(lanes);
+        let lane = if PLAIN { None } else { self.pick_lane(lanes) };
 
         // Rent for a wrapped-SOL account comes out of the same budget as the payment itself.
         let (amount, rent) = match spend.rent {
-            0 => (spend.amount, 0),
+            rent if PLAIN || rent == 0 => (spend.amount, 0),
             rent if *spend.mint == Key::SOL => (spend.amount.saturating_add(rent), 0),
             rent => (spend.amount, rent),
         };
-        let main = Outflow { mint: spend.mint, asset: self.policy.asset(spend.mint)?, amount };
+        let main = Outflow { mint: spend.mint, asset, amount };
         let limit = self.limit(common, &main)?;
         let lane_limit = lane.map_or(Ok(None), |lane| self.limit(lane, &main))?;
         self.check_asset(&main, limit, lane, lane_limit)?;
 
         if let Purpose::Payment(recipient) = spend.purpose {
-            let denied = recipient.is_in(self.policy.section(Section::Deny)?);
+            let is_empty = self.policy.header.sections[Section::Deny as usize].len == 0;
+            let denied = !is_empty && recipient.is_in(self.policy.section(Section::Deny)?);
             self.find(Rule::DenyList, 0, denied.then_some(Denial::AddressDenied));
         }
         self.charge_scope(0, common, &main, limit)?;
         if let Some(lane) = lane {
-            self.charge_lane(lane, &main, lane_limit)?;
+            self.charge_scope(spend.lane, lane, &main, lane_limit)?;
         }
         let rent = if rent > 0 { Some(self.charge_rent(common, lane, rent)?) } else { None };
-        if common.usd.is_set != 0 || lane.is_some_and(|lane| lane.usd.is_set != 0) {
-            return self.charge_value(common, lane, &main, rent.as_ref(), oracle);
+        let mut value = 0;
+        if let Some(oracle) = oracle
+            && (common.usd.is_set != 0 || lane.is_some_and(|lane| lane.usd.is_set != 0))
+        {
+            value = self.charge_value(common, lane, &main, rent.as_ref(), oracle)?;
         }
-        Ok(0)
+        self.lowest.map_or(Ok(value), Err)
+    }
+
+    #[inline(always)]
+    fn is_shared(&self) -> bool {
+        !PLAIN && self.policy.is_shared()
     }
 
     #[inline(always)]
@@ -173,7 +228,7 @@ impl<'a, F: FnMut(Finding)> Judge<'a, F> {
     fn pick_lane(&mut self, lanes: &'a [Scope]) -> Option<&'a Scope> {
         let named = usize::from(self.spend.lane);
         let is_payment = matches!(self.spend.purpose, Purpose::Payment(_));
-        if named == 0 && lanes.is_empty() || !is_payment || self.policy.is_shared() {
+        if named == 0 && lanes.is_empty() || !is_payment || self.is_shared() {
             return None;
         }
         let lane = lanes.get(named.wrapping_sub(1));
@@ -184,7 +239,7 @@ impl<'a, F: FnMut(Finding)> Judge<'a, F> {
     #[inline(always)]
     fn limit(&self, scope: &Scope, outflow: &Outflow) -> Result<Option<&'a Limit>, Denial> {
         let Some((index, _)) = outflow.asset else { return Ok(None) };
-        let limits: &[Limit] = self.policy.array(scope.limits)?;
+        let limits: &[Limit] = self.policy.array(&scope.limits)?;
         limits.get(index).map(Some).ok_or(Denial::PolicyUnreadable)
     }
 
@@ -198,8 +253,9 @@ impl<'a, F: FnMut(Finding)> Judge<'a, F> {
     ) -> Result<(), Denial> {
         let spend = self.spend;
         let (scope, refusal, allowed) = match lane {
-            _ if matches!(spend.purpose, Purpose::TopUp) => {
-                let caps = limit.map_or(Some(&[][..]), |limit| self.caps.get(cap_range(limit)));
+            _ if !PLAIN && matches!(spend.purpose, Purpose::TopUp) => {
+                let all = self.policy.caps()?;
+                let caps = limit.map_or(Some(&[][..]), |limit| all.get(cap_range(limit)));
                 let caps = caps.ok_or(Denial::PolicyUnreadable)?;
                 (0, Denial::TopUpNotAllowed, caps.iter().any(|cap| cap.counts == Cap::TOP_UPS))
             }
@@ -211,24 +267,13 @@ impl<'a, F: FnMut(Finding)> Judge<'a, F> {
         let changed = outflow.asset.is_some_and(|(_, asset)| {
             asset.decimals != spend.decimals || asset.is_token_2022 != spend.is_token_2022 as u8
         });
-        let denial = if !allowed && !self.policy.is_shared() {
+        let denial = if !allowed && !self.is_shared() {
             Some(refusal)
         } else {
             changed.then_some(Denial::TokenChanged)
         };
         self.find(Rule::Asset, scope, denial);
         Ok(())
-    }
-
-    /// Kept out of line, so that a policy without lanes does not pay for them.
-    #[inline(never)]
-    fn charge_lane(
-        &mut self,
-        lane: &Scope,
-        outflow: &Outflow,
-        limit: Option<&Limit>,
-    ) -> Result<(), Denial> {
-        self.charge_scope(self.spend.lane, lane, outflow, limit)
     }
 
     #[inline(always)]
@@ -242,10 +287,10 @@ impl<'a, F: FnMut(Finding)> Judge<'a, F> {
         if let Purpose::Payment(recipient) = self.spend.purpose
             && scope.has(Scope::ENFORCE_ALLOW)
         {
-            let listed = recipient.is_in(self.policy.array(scope.allow)?);
+            let listed = recipient.is_in(self.policy.array(&scope.allow)?);
             self.find(Rule::AllowList, number, (!listed).then_some(Denial::AddressNotAllowed));
         }
-        if !matches!(self.spend.purpose, Purpose::TopUp) {
+        if !PLAIN && !matches!(self.spend.purpose, Purpose::TopUp) {
             if scope.has(Scope::HAS_HOURS) {
                 self.check_hours(number, scope);
             }
@@ -254,6 +299,9 @@ impl<'a, F: FnMut(Finding)> Judge<'a, F> {
             }
         }
         match (outflow.asset, limit) {
+            (Some((index, _)), Some(limit)) if PLAIN => {
+                self.charge_limit_inline(number, index as u8, limit, outflow.amount)
+            }
             (Some((index, _)), Some(limit)) => {
                 self.charge_limit(number, index as u8, limit, outflow.amount)
             }
@@ -280,7 +328,7 @@ impl<'a, F: FnMut(Finding)> Judge<'a, F> {
         amount: u64,
     ) -> Result<Outflow<'a>, Denial> {
         let rent = Outflow { mint: &Key::SOL, asset: self.policy.asset(&Key::SOL)?, amount };
-        let mut budgeted = self.policy.is_shared();
+        let mut budgeted = self.is_shared();
         for (number, scope) in [(0, Some(common)), (self.spend.lane, lane)] {
             if let (Some(scope), Some((index, _))) = (scope, rent.asset)
                 && let Some(limit) = self.limit(scope, &rent)?
@@ -332,7 +380,18 @@ impl<'a, F: FnMut(Finding)> Judge<'a, F> {
         limit: &Limit,
         amount: u64,
     ) -> Result<(), Denial> {
-        let (max, is_shared) = (limit.per_transaction, self.policy.is_shared());
+        self.charge_limit_inline(scope, measure, limit, amount)
+    }
+
+    #[inline(always)]
+    fn charge_limit_inline(
+        &mut self,
+        scope: u8,
+        measure: u8,
+        limit: &Limit,
+        amount: u64,
+    ) -> Result<(), Denial> {
+        let (max, is_shared) = (limit.per_transaction, self.is_shared());
         if max != u64::MAX {
             let denial = (amount > max).then_some(match measure {
                 _ if is_shared => Denial::SharedCapExceeded,
@@ -341,28 +400,24 @@ impl<'a, F: FnMut(Finding)> Judge<'a, F> {
             });
             self.find(Rule::PerTransaction { measure, max, amount }, scope, denial);
         }
-        let is_top_up = matches!(self.spend.purpose, Purpose::TopUp);
-        let exempt = match (is_top_up, self.spend.approved) {
-            (true, _) => 1 << Cap::UNAPPROVED,
-            (false, false) => 1 << Cap::TOP_UPS,
-            (false, true) => 1 << Cap::UNAPPROVED | 1 << Cap::TOP_UPS,
-        };
         let (Some(caps), Some(counters)) =
-            (self.caps.get(cap_range(limit)), self.counters.get_mut(cap_range(limit)))
+            (self.policy.caps()?.get(cap_range(limit)), self.counters.get_mut(cap_range(limit)))
         else {
             return Err(Denial::PolicyUnreadable);
         };
         for (cap, counter) in caps.iter().zip(counters) {
-            if 1u64.wrapping_shl(cap.counts.into()) & exempt != 0 {
-                continue;
-            }
-            let total = counter.used(cap.length, self.now).checked_add(amount);
-            let fits = total.is_some_and(|total| total <= cap.max);
-            let denial = (!fits).then(|| refusal_by(cap, is_shared));
-            let rule = Rule::Window { cap, counter, amount };
-            note(&mut self.lowest, self.observe, Finding { rule, scope, denial });
-            if fits {
-                counter.record(cap.length, self.now, amount);
+            let is_top_up = !PLAIN && matches!(self.spend.purpose, Purpose::TopUp);
+            let applies = match cap.counts {
+                Cap::TOP_UPS => is_top_up,
+                Cap::UNAPPROVED => !is_top_up && !self.spend.approved,
+                _ => true,
+            };
+            if applies {
+                let before = *counter;
+                let fits = counter.admit(cap.length, cap.max, self.now, amount);
+                let denial = (!fits).then(|| refusal_by(cap, is_shared));
+                let rule = Rule::Window { cap, counter: &before, amount };
+                note(&mut self.lowest, self.observe, Finding { rule, scope, denial });
             }
         }
         Ok(())
@@ -377,14 +432,15 @@ impl<'a, F: FnMut(Finding)> Judge<'a, F> {
 #[inline(always)]
 fn note(lowest: &mut Option<Denial>, observe: &mut impl FnMut(Finding), finding: Finding) {
     if let Some(denial) = finding.denial {
-        keep_lowest(lowest, denial);
+        *lowest = Some(lower(*lowest, denial));
     }
     observe(finding);
 }
 
 #[cold]
-fn keep_lowest(lowest: &mut Option<Denial>, denial: Denial) {
-    *lowest = Some(lowest.map_or(denial, |lowest| lowest.min(denial)));
+#[inline(never)]
+fn lower(lowest: Option<Denial>, denial: Denial) -> Denial {
+    lowest.map_or(denial, |lowest| lowest.min(denial))
 }
 
 #[inline(always)]
@@ -399,6 +455,7 @@ pub(crate) fn cap_range(limit: &Limit) -> core::ops::Range<usize> {
 }
 
 #[cold]
+#[inline(never)]
 fn refusal_by(cap: &Cap, is_shared: bool) -> Denial {
     match (cap.counts, cap.measure, cap.length) {
         (Cap::UNAPPROVED, ..) => Denial::ApprovalRequired,

@@ -23,7 +23,7 @@ pub fn is_open(policy: &Policy, scope: &Scope, now: Timestamp) -> Result<bool, D
     let minute = (local % DAY / MINUTE) as u16;
     let today = 1 << ((local / DAY + EPOCH_WEEKDAY) % 7);
     let yesterday = 1 << ((local / DAY + EPOCH_WEEKDAY + 6) % 7);
-    let all: &[Hours] = policy.array(scope.hours)?;
+    let all: &[Hours] = policy.array(&scope.hours)?;
     Ok(all.iter().any(|hours| {
         let started_today = hours.days & today != 0 && minute >= hours.start;
         if hours.start < hours.end {

@@ -35,27 +35,24 @@ impl Key {
     }
 
     /// Whether the key is in a strictly sorted list.
-    #[inline(always)]
+    #[inline(never)]
     pub(crate) fn is_in(&self, sorted: &[Key]) -> bool {
-        self.find(sorted, |key| key).is_some()
+        // Bisecting on the first word alone is much cheaper, and it nearly always decides.
+        let (mut rest, first) = (sorted, self.0[0]);
+        while let (low, [middle, high @ ..]) = rest.split_at(rest.len() / 2) {
+            let word = middle.0[0];
+            if word == first {
+                return middle == self || self.is_among(rest);
+            }
+            rest = if word < first { high } else { low };
+        }
+        false
     }
 
-    /// The index of this key in a list that is strictly sorted by `key_of`.
-    #[inline(always)]
-    pub(crate) fn find<T>(&self, sorted: &[T], key_of: impl Fn(&T) -> &Key) -> Option<usize> {
-        // Bisecting on the first word alone is much cheaper, and it nearly always decides.
-        let first = self.0[0];
-        let mut index = sorted.partition_point(|item| key_of(item).0[0] < first);
-        loop {
-            let candidate = key_of(sorted.get(index)?);
-            if candidate.0[0] != first {
-                return None;
-            }
-            if candidate == self {
-                return Some(index);
-            }
-            index = index.wrapping_add(1);
-        }
+    #[cold]
+    #[inline(never)]
+    fn is_among(&self, sorted: &[Key]) -> bool {
+        sorted.binary_search(self).is_ok()
     }
 }
 
@@ -72,9 +69,10 @@ impl PartialEq for Key {
 impl Eq for Key {}
 
 impl Ord for Key {
+    #[inline(always)]
     fn cmp(&self, other: &Key) -> Ordering {
-        let (ours, theirs) = (self.0, other.0);
-        ours.cmp(&theirs)
+        let word = |index: usize| { self.0[index] }.cmp(&{ other.0[index] });
+        word(0).then_with(|| word(1)).then_with(|| word(2)).then_with(|| word(3))
     }
 }
 

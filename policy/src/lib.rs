@@ -16,7 +16,7 @@ mod validate;
 mod window;
 
 pub use carry::{Origin, carry_over, origins};
-pub use charge::{Finding, Purpose, Rule, Spend, charge};
+pub use charge::{Finding, Purpose, Rule, Spend, charge, charge_in_full};
 pub use denial::Denial;
 pub use hours::{is_open, utc_offset};
 pub use key::Key;

@@ -34,7 +34,7 @@ impl<'a> Policy<'a> {
 
     /// The array that `span` points to.
     #[inline(always)]
-    pub fn array<T: Pod>(&self, span: Span) -> Result<&'a [T], Denial> {
+    pub fn array<T: Pod>(&self, span: &Span) -> Result<&'a [T], Denial> {
         // Both numbers are 32 bits wide, so 64 bits cannot wrap.
         let length = u64::from(span.len).wrapping_mul(size_of::<T>() as u64);
         let end = usize::try_from(length.wrapping_add(span.offset.into()));
@@ -47,7 +47,7 @@ impl<'a> Policy<'a> {
     /// The array that a section holds.
     #[inline(always)]
     pub fn section<T: Pod>(&self, tag: Section) -> Result<&'a [T], Denial> {
-        self.array(self.header.sections[tag as usize])
+        self.array(&self.header.sections[tag as usize])
     }
 
     /// The assets, sorted by mint.
@@ -76,8 +76,6 @@ impl<'a> Policy<'a> {
     /// The asset with this mint, and its index.
     #[inline(always)]
     pub fn asset(&self, mint: &Key) -> Result<Option<(usize, &'a Asset)>, Denial> {
-        let assets = self.assets()?;
-        let index = mint.find(assets, |asset| &asset.mint);
-        Ok(index.and_then(|index| Some((index, assets.get(index)?))))
+        Ok(self.assets()?.iter().enumerate().find(|(_, asset)| asset.mint == *mint))
     }
 }

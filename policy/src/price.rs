@@ -70,7 +70,7 @@ pub fn price_of(
     now: Timestamp,
     oracle: &dyn Oracle,
 ) -> Result<Price, PriceFault> {
-    let sources: &[Source] = policy.array(asset.sources).or(Err(PriceFault::NoSource))?;
+    let sources: &[Source] = policy.array(&asset.sources).or(Err(PriceFault::NoSource))?;
     let mut usable = [Price(0); MAX_SOURCES];
     let (mut count, mut fault) = (0, PriceFault::NoSource);
     for source in sources {

@@ -51,7 +51,7 @@ impl Policy<'_> {
         ensure(assets.len() <= MAX_ASSETS, Flaw::TooLarge)?;
         ensure(assets.is_sorted_by(|a, b| a.mint < b.mint), Flaw::Unsorted)?;
         for asset in assets {
-            let sources: &[Source] = self.array(asset.sources)?;
+            let sources: &[Source] = self.array(&asset.sources)?;
             ensure(sources.len() <= MAX_SOURCES, Flaw::TooLarge)?;
             for source in sources {
                 ensure(source.kind <= Source::CHAINLINK, Flaw::Unknown)?;
@@ -71,9 +71,9 @@ impl Policy<'_> {
             ensure(scope.flags < Scope::OWN_ASSETS << 1, Flaw::Unknown)?;
             let namesakes = scopes.iter().filter(|other| other.name == scope.name);
             ensure(namesakes.count() == 1, Flaw::Malformed)?;
-            validate_list(self.array(scope.allow)?)?;
+            validate_list(self.array(&scope.allow)?)?;
             self.validate_hours(scope)?;
-            let limits: &[Limit] = self.array(scope.limits)?;
+            let limits: &[Limit] = self.array(&scope.limits)?;
             ensure(limits.len() == self.assets()?.len(), Flaw::Malformed)?;
             // The limits must tile the caps in order, so that no counter is shared or orphaned.
             let totals = [(Cap::RATE, &scope.rate), (Cap::USD, &scope.usd)];
@@ -94,7 +94,7 @@ impl Policy<'_> {
 
     fn validate_hours(&self, scope: &Scope) -> Result<(), Flaw> {
         const MINUTES_A_DAY: u16 = (DAY / MINUTE) as u16;
-        let all: &[Hours] = self.array(scope.hours)?;
+        let all: &[Hours] = self.array(&scope.hours)?;
         ensure(all.len() <= MAX_HOURS, Flaw::TooLarge)?;
         let is_sound = |hours: &Hours| {
             hours.start < MINUTES_A_DAY && hours.end <= MINUTES_A_DAY && hours.start != hours.end

@@ -5,53 +5,69 @@ use bytemuck::{Pod, Zeroable};
 const STEPS: u64 = 24;
 /// A window overlaps at most this many steps.
 const SLOTS: usize = STEPS as usize + 1;
+const NEWEST: usize = SLOTS - 1;
 
 /// A rolling counter of tokens, dollars or spends. All zeros is an empty one.
 ///
-/// It is a ring of the last 25 steps in which something was spent. A merged slot takes the later
-/// time, so a spend may count up to a 24th of the length too long, and never too briefly.
+/// It holds the last 25 steps in which something was spent, oldest first. A merged slot takes the
+/// later time, so a spend may count up to a 24th of the length too long, and never too briefly.
 ///
 /// Running totals wrap on purpose. Only their differences are used, and those never exceed a cap.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, packed)]
 pub struct Window {
+    slots: [Slot; SLOTS],
     total: u64,
-    newest: u32,
-    times: [Timestamp; SLOTS],
-    totals_before: [u64; SLOTS],
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, packed)]
+struct Slot {
+    time: Timestamp,
+    total_before: u64,
 }
 
 impl Window {
     /// The sum of the spends that still count at `now`.
     #[inline(always)]
     pub fn used(&self, length: Seconds, now: Timestamp) -> u64 {
-        let now = u64::from(self.clamp(now));
-        let counts = |rank| u64::from(self.times[self.slot(rank)]) + u64::from(length) > now;
-        if !counts(SLOTS - 1) {
+        // What was spent at or before this moment no longer counts.
+        let cutoff = i64::from(self.clamp(now)) - i64::from(length);
+        let counts = |slot: &Slot| i64::from(slot.time) > cutoff;
+        if !counts(&self.slots[NEWEST]) {
             return 0;
         }
         // An unrolled bisection for the oldest slot that counts.
         let mut oldest = 0;
         for step in [12, 6, 3, 2, 1] {
-            if !counts(oldest + step - 1) {
+            if !counts(&self.slots[oldest + step - 1]) {
                 oldest += step;
             }
         }
-        self.total.wrapping_sub(self.totals_before[self.slot(oldest)])
+        self.total.wrapping_sub(self.slots[oldest].total_before)
+    }
+
+    /// Adds a spend if the window then holds no more than `max`, and says whether it did.
+    #[inline(never)]
+    pub(crate) fn admit(&mut self, length: Seconds, max: u64, now: Timestamp, amount: u64) -> bool {
+        let fits = amount <= max && self.used(length, now) <= max - amount;
+        if fits {
+            self.record(length, now, amount);
+        }
+        fits
     }
 
     /// Adds a spend. The caller has checked that [`Window::used`] plus `amount` fits in a `u64`.
     #[inline(always)]
-    pub(crate) fn record(&mut self, length: Seconds, now: Timestamp, amount: u64) {
+    fn record(&mut self, length: Seconds, now: Timestamp, amount: u64) {
         let now = self.clamp(now);
         let step = |time| (u64::from(time) * STEPS).checked_div(length.into());
-        let mut slot = self.slot(SLOTS - 1);
-        if step(now) != step(self.times[slot]) {
-            slot = self.slot(0);
-            self.newest = slot as u32;
-            self.totals_before[slot] = self.total;
+        if step(now) != step(self.slots[NEWEST].time) {
+            // One syscall shifts them all, which is cheaper than the index arithmetic of a ring.
+            self.slots.copy_within(1.., 0);
+            self.slots[NEWEST].total_before = self.total;
         }
-        self.times[slot] = now;
+        self.slots[NEWEST].time = now;
         self.total = self.total.wrapping_add(amount);
     }
 
@@ -72,35 +88,26 @@ impl Window {
     pub(crate) fn resized(&self, length: Seconds) -> Window {
         let mut resized = Window::zeroed();
         for (time, amount) in self.entries() {
-            let room = u64::MAX - resized.used(length, time);
-            resized.record(length, time, amount.min(room));
+            // The total starts at zero, so keeping it from wrapping keeps every sum in range.
+            resized.record(length, time, amount.min(u64::MAX - resized.total));
         }
         resized
     }
 
     /// The time and amount of each slot in use, oldest first.
-    fn entries(&self) -> impl Iterator<Item = (Timestamp, u64)> {
-        (0..SLOTS).filter_map(|rank| {
-            let slot = self.slot(rank);
-            let after = match rank + 1 {
-                SLOTS => self.total,
-                next => self.totals_before[self.slot(next)],
-            };
-            let amount = after.wrapping_sub(self.totals_before[slot]);
-            (amount > 0).then_some((self.times[slot], amount))
-        })
-    }
-
-    /// The index of the slot that has `rank` older ones.
     #[inline(always)]
-    fn slot(&self, rank: usize) -> usize {
-        (self.newest as usize).wrapping_add(rank).wrapping_add(1) % SLOTS
+    fn entries(&self) -> impl Iterator<Item = (Timestamp, u64)> {
+        self.slots.iter().enumerate().filter_map(|(index, slot)| {
+            let after = self.slots.get(index + 1).map_or(self.total, |next| next.total_before);
+            let amount = after.wrapping_sub(slot.total_before);
+            (amount > 0).then_some((slot.time, amount))
+        })
     }
 
     /// The cluster's clock can step back; a window's never does.
     #[inline(always)]
     fn clamp(&self, now: Timestamp) -> Timestamp {
-        now.max(self.times[self.slot(SLOTS - 1)])
+        now.max(self.slots[NEWEST].time)
     }
 }
 

@@ -39,14 +39,13 @@ pub fn events_in(
     }
     let signed = transaction.transaction.transaction.decode().ok_or_else(unreadable)?;
     let signature = signed.signatures.first().ok_or_else(unreadable)?.to_string();
-    let logs = logged_events(program, vault, meta.log_messages.as_ref().map_or(&[], Vec::as_slice));
+    let logs = logged_events(program, meta.log_messages.as_ref().map_or(&[], Vec::as_slice));
 
     let mut sightings = Vec::new();
     for (number, call) in calls(program, &signed, meta).ok_or_else(unreadable)?.iter().enumerate() {
-        let log = logs.get(&number);
-        // An instruction that is newer than this release can be followed by its log.
-        let Some(entry) = call.entry(vault).or(log.map(|log| log.entry)) else { continue };
-        let log = log.filter(|log| log.entry == entry);
+        let Some(entry) = call.entry(vault) else { continue };
+        // Opening a wallet logs an event for the child and one for the parent.
+        let log = logs.get(&(number, entry.kind.into()));
         let (kind, effect) = (kind_of(&entry)?, log.map(|log| log.effect));
         let event = ChainEvent {
             sequence: log.map_or(0, |log| log.sequence),
@@ -101,11 +100,11 @@ fn calls(
     Some(calls)
 }
 
-/// The vault's events that the program itself logged, by the number of its call.
+/// The events that the program itself logged, by the number of its call and their kind.
 ///
 /// Whatever a program writes starts with `Program log:`, `Program data:` or `Program return:`, so
 /// a line with an address as its second word is the runtime's. A line is never split.
-fn logged_events(program: Program, vault: &Pubkey, lines: &[String]) -> HashMap<usize, VaultEvent> {
+fn logged_events(program: Program, lines: &[String]) -> HashMap<(usize, u64), VaultEvent> {
     let (mut events, mut running, mut calls) = (HashMap::new(), Vec::new(), 0..);
     // Short lines still get through after the limit, with gaps between them.
     for line in lines.iter().take_while(|line| *line != "Log truncated") {
@@ -114,9 +113,7 @@ fn logged_events(program: Program, vault: &Pubkey, lines: &[String]) -> HashMap<
             continue;
         };
         if let ("data:", Some(Some(call))) = (subject, running.last()) {
-            // Opening a wallet logs an event for the child and one for the parent.
-            let event = decode_event(rest).filter(|event| event.vault == *vault);
-            events.extend(event.map(|event| (*call, event)));
+            events.extend(decode_event(rest).map(|event| ((*call, event.kind), event)));
         } else if let Ok(id) = subject.parse::<Pubkey>() {
             if rest.starts_with("invoke [") {
                 running.push(if id == program.id { calls.next() } else { None });

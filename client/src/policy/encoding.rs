@@ -169,7 +169,7 @@ struct Decoder<'a> {
 
 impl Decoder<'_> {
     fn asset(&self, asset: &layout::Asset) -> Result<Asset, Denial> {
-        let sources = self.policy.array(asset.sources)?.iter().map(decode_source).collect();
+        let sources = self.policy.array(&asset.sources)?.iter().map(decode_source).collect();
         Ok(Asset {
             symbol: self.notes.symbols.get(&asset.mint).cloned(),
             decimals: asset.decimals,
@@ -187,12 +187,12 @@ impl Decoder<'_> {
 
     fn scope(&mut self, scope: &layout::Scope) -> Result<Scope, Denial> {
         let policy = self.policy;
-        let allow = self.list(policy.array(scope.allow)?);
-        let hours = policy.array::<layout::Hours>(scope.hours)?.iter().map(Opening::from);
+        let allow = self.list(policy.array(&scope.allow)?);
+        let hours = policy.array::<layout::Hours>(&scope.hours)?.iter().map(Opening::from);
         let mints = policy.assets()?.iter().map(|asset| Measure::Asset(asset.mint));
         let totals = [(Measure::Rate, &scope.rate), (Measure::Usd, &scope.usd)];
         let mut limits = BTreeMap::new();
-        for (measure, limit) in totals.into_iter().chain(mints.zip(policy.array(scope.limits)?)) {
+        for (measure, limit) in totals.into_iter().chain(mints.zip(policy.array(&scope.limits)?)) {
             limits.insert(measure, self.limit(limit)?);
         }
         limits.retain(|_, limit| *limit != Limit::default());

@@ -85,7 +85,7 @@ impl Notes {
             return notes;
         };
         let assets = policy.assets().unwrap_or_default();
-        let allow = |scope: &Scope| policy.array::<Key>(scope.allow).unwrap_or_default();
+        let allow = |scope: &Scope| policy.array::<Key>(&scope.allow).unwrap_or_default();
         let mut listed = policy.section::<Key>(Section::Deny).unwrap_or_default().to_vec();
         listed.extend(policy.scopes().unwrap_or_default().iter().flat_map(allow));
 

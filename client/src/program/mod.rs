@@ -5,6 +5,8 @@ mod spend;
 mod staging;
 mod state;
 
+#[cfg(feature = "runtime")]
+pub(crate) use spend::CLOCK;
 pub use spend::{Approver, Payment, TokenRoute};
 pub use staging::{STAGE_CHUNK_BYTES, Staging};
 pub use state::{AgentState, VaultState, decode_policy, decode_request};

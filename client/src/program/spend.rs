@@ -9,6 +9,10 @@ use solana_instruction::{AccountMeta, Instruction};
 use solana_system_interface::program::ID as SYSTEM;
 use spl_associated_token_account_interface::address::get_associated_token_address_with_program_id;
 
+/// The Clock sysvar. A transfer that is given it first among its remaining accounts takes fewer units.
+pub(crate) const CLOCK: Pubkey =
+    Pubkey::from_str_const("SysvarC1ock11111111111111111111111111111111");
+
 /// One payment, with every account that it needs.
 #[derive(Clone, Debug, Default)]
 pub struct Payment {
@@ -109,7 +113,7 @@ impl Program {
                 request,
             };
             let transfer = self.instruction(accounts, instruction::TransferSol { args });
-            return with_prices(transfer, &payment.price_accounts);
+            return reading(reading(transfer, &[CLOCK]), &payment.price_accounts);
         };
         let accounts = accounts::TransferToken {
             vault,
@@ -129,9 +133,10 @@ impl Program {
             system_program: route.rent_payer.and(Some(SYSTEM)),
             memo_program: route.memo_program(),
         };
-        let mut transfer = self.instruction(accounts, instruction::TransferToken { args });
+        let transfer = self.instruction(accounts, instruction::TransferToken { args });
+        let mut transfer = reading(transfer, &[CLOCK]);
         transfer.accounts.extend_from_slice(&route.hook_accounts);
-        with_prices(transfer, &payment.price_accounts)
+        reading(transfer, &payment.price_accounts)
     }
 
     /// Leaves `payment` for the approver, at [`Program::next_request_address`].
@@ -175,7 +180,7 @@ impl Program {
             key: agent.key,
             shared_policy: vault.shared_policy(),
         };
-        with_prices(
+        reading(
             self.instruction(accounts, instruction::TopUp { amount, intent_id }),
             price_accounts,
         )
@@ -202,13 +207,13 @@ impl Program {
             system_program: SYSTEM,
         };
         let open = instruction::OpenWallet { label: label.as_str().into(), intent_id };
-        with_prices(self.instruction(accounts, open), price_accounts)
+        reading(self.instruction(accounts, open), price_accounts)
     }
 }
 
-fn with_prices(mut instruction: Instruction, prices: &[Pubkey]) -> Instruction {
+fn reading(mut instruction: Instruction, accounts: &[Pubkey]) -> Instruction {
     instruction
         .accounts
-        .extend(prices.iter().map(|price| AccountMeta::new_readonly(*price, false)));
+        .extend(accounts.iter().map(|account| AccountMeta::new_readonly(*account, false)));
     instruction
 }

@@ -44,7 +44,7 @@ impl Standing {
                     lane => format!("lane {}", narrator.lane_name(lane)),
                 };
                 let assets =
-                    (0..Cap::USD).zip(rules.array::<Limit>(scope.limits).unwrap_or_default());
+                    (0..Cap::USD).zip(rules.array::<Limit>(&scope.limits).unwrap_or_default());
                 for (measure, limit) in
                     assets.chain([(Cap::USD, &scope.usd), (Cap::RATE, &scope.rate)])
                 {

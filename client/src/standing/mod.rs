@@ -161,7 +161,7 @@ impl Standing {
         for rules in self.policies().map(CompiledPolicy::rules) {
             let assets = mints.iter().filter_map(|mint| rules.asset(key(mint)).ok().flatten());
             let sources = assets
-                .flat_map(|(_, asset)| rules.array::<Source>(asset.sources).unwrap_or_default());
+                .flat_map(|(_, asset)| rules.array::<Source>(&asset.sources).unwrap_or_default());
             let feeds = sources.filter(|source| source.kind != Source::PEG);
             accounts.extend(feeds.map(|source| Pubkey::from(source.account.to_bytes())));
         }

@@ -5,6 +5,8 @@ use crate::instruction::{TransferSol, TransferToken};
 use crate::transfer;
 use anchor_lang::Discriminator;
 use core::mem::MaybeUninit;
+use pinocchio::cpi::{CpiAccount, Signer, invoke_signed_unchecked};
+use pinocchio::instruction::InstructionView;
 use pinocchio::{AccountView, MAX_TX_ACCOUNTS, SUCCESS};
 
 #[cfg(all(target_os = "solana", not(feature = "cpi")))]
@@ -48,4 +50,22 @@ fn report(refusal: crate::error::BursarError) -> u64 {
     let error = anchor_lang::error::Error::from(refusal);
     error.log();
     pinocchio::error::ProgramError::from(error).into()
+}
+/// Pinocchio's `invoke_signed` for a `TransferChecked`, with its accounts in their order.
+///
+/// It leaves out the comparison of each account's address with the instruction's, which costs 70
+/// compute units and which the runtime makes again.
+#[inline(never)]
+pub(crate) fn invoke_transfer(
+    instruction: &InstructionView,
+    views: [&AccountView; 4],
+    signers: &[Signer],
+) -> Option<()> {
+    let [source, _, destination, _] = views;
+    if source.is_borrowed() || destination.is_borrowed() {
+        return None;
+    }
+    // SAFETY: the two accounts that a transfer writes to are not borrowed.
+    unsafe { invoke_signed_unchecked(instruction, &views.map(CpiAccount::from), signers) };
+    Some(())
 }

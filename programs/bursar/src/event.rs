@@ -5,7 +5,6 @@ use crate::state::Vault;
 use anchor_lang::prelude::*;
 use anchor_lang::solana_program::log::sol_log_data;
 use bytemuck::{Pod, Zeroable};
-use core::mem::offset_of;
 use solana_sha256_hasher::{hash, hashv};
 
 /// What happened. Each line says what [`Entry`]'s fields hold; the others are zero.
@@ -50,7 +49,7 @@ pub enum EventKind {
     TokenAccountClosed = 18,
 }
 
-/// The hashed part of an event.
+/// What an event's hash covers.
 ///
 /// Logs can be overflowed, so every field can be read from the instruction's own data and accounts.
 #[derive(AnchorSerialize, AnchorDeserialize, Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
@@ -99,23 +98,34 @@ pub struct Effect {
 }
 
 /// The program's one event.
+///
+/// A logged byte costs a compute unit, so it leaves out the addresses that its instruction names.
 #[event]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub struct VaultEvent {
-    /// The vault.
-    pub vault: Pubkey,
-    /// SHA-256 of the previous hash, then `sequence` and `entry` as they are laid out here.
+    /// SHA-256 of the previous hash, `sequence` in little-endian, and the bytes of its `Entry`.
     pub hash: [u8; 32],
-    /// Counts from 1.
+    /// Counts a vault's events from 1.
     pub sequence: u64,
-    /// What was asked for.
-    pub entry: Entry,
+    /// The spend's id, or zeros.
+    pub intent_id: [u8; 16],
+    /// An `EventKind`.
+    pub kind: u64,
     /// What it came to.
     pub effect: Effect,
 }
 
-/// An event as it is logged. With no padding, its memory is also its Borsh encoding.
+/// What is hashed.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Link {
+    previous: [u8; 32],
+    sequence: u64,
+    entry: Entry,
+}
+
+/// What is logged. With no padding, its memory is also its Borsh encoding.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Logged {
@@ -131,26 +141,25 @@ pub fn first_hash(vault: &Pubkey, generation: u64) -> [u8; 32] {
 impl Vault {
     /// Advances the audit trail and logs the event, with no CPI and no allocation.
     #[inline(always)]
-    pub(crate) fn record(&mut self, address: &Pubkey, entry: Entry, effect: Effect) -> Checked<()> {
-        const HASHED: core::ops::Range<usize> =
-            offset_of!(VaultEvent, hash)..offset_of!(VaultEvent, effect);
+    pub(crate) fn record(&mut self, entry: Entry, effect: Effect) -> Checked<()> {
         let sequence = self.sequence.checked_add(1).ok_or(BursarError::Overflow)?;
-        let mut logged = Logged {
+        let link = Link { previous: self.audit_hash, sequence, entry };
+        let hash = hash(bytemuck::bytes_of(&link)).to_bytes();
+        (self.sequence, self.audit_hash) = (sequence, hash);
+        let (intent_id, kind) = (entry.intent_id, entry.kind.into());
+        sol_log_data(&[bytemuck::bytes_of(&Logged {
             discriminator: const { *VaultEvent::DISCRIMINATOR.first_chunk().unwrap() },
-            event: VaultEvent { vault: *address, hash: self.audit_hash, sequence, entry, effect },
-        };
-        logged.event.hash = hash(&bytemuck::bytes_of(&logged.event)[HASHED]).to_bytes();
-        (self.sequence, self.audit_hash) = (sequence, logged.event.hash);
-        sol_log_data(&[bytemuck::bytes_of(&logged)]);
+            event: VaultEvent { hash, sequence, intent_id, kind, effect },
+        })]);
         Ok(())
     }
 
     /// [`Vault::record`] for the instructions that count no compute units, in one copy.
     #[inline(never)]
-    pub(crate) fn record_now(&mut self, address: &Pubkey, entry: Entry, cost: Cost) -> Result<()> {
+    pub(crate) fn record_now(&mut self, entry: Entry, cost: Cost) -> Result<()> {
         let Cost { moved, rent, micro_usd } = cost;
         let effect = Effect { time: Clock::get()?.unix_timestamp, moved, rent, micro_usd };
-        Ok(self.record(address, entry, effect)?)
+        Ok(self.record(entry, effect)?)
     }
 }
 

@@ -52,8 +52,14 @@ impl Gate<'_> {
         let Budget { policy, counters } = self.own;
         let mut verdict = bursar_policy::charge(&policy, counters, spend, now, oracle, observe_own);
         if let Some(Budget { policy, counters }) = self.shared {
-            let shared =
-                bursar_policy::charge(&policy, counters, spend, now, oracle, observe_shared);
+            let shared = bursar_policy::charge_in_full(
+                &policy,
+                counters,
+                spend,
+                now,
+                oracle,
+                observe_shared,
+            );
             verdict = match (verdict, shared) {
                 (Ok(own), Ok(shared)) => Ok(own.max(shared)),
                 (Err(own), Err(shared)) => Err(own.min(shared)),
@@ -65,9 +71,8 @@ impl Gate<'_> {
 
     /// [`Gate::charge`] as the program calls it, with nobody watching.
     #[inline(always)]
-    pub(crate) fn pass(self, spend: &Spend, now: i64, oracle: &dyn Oracle) -> Checked<u64> {
+    pub(crate) fn pass(self, spend: &Spend, now: Timestamp, oracle: &dyn Oracle) -> Checked<u64> {
         fn ignore(_: Finding) {}
-        let now = now.try_into().or(Err(BursarError::Overflow))?;
         Ok(self.charge(spend, now, oracle, &mut ignore, &mut ignore)?)
     }
 }
@@ -110,7 +115,7 @@ impl Spender<'_, '_> {
             own: Budget { policy: StoredPolicy::rules(&own_data)?, counters },
             shared: shared.map(|policy| Budget { policy, counters: shared_counters }),
         };
-        let now = Clock::get()?.unix_timestamp;
+        let now = Clock::get()?.unix_timestamp.try_into().or(Err(BursarError::Overflow))?;
         let value = gate.pass(&sol_spend(purpose, amount), now, &AnchorPrices(prices))?;
         ensure(amount <= vault.spendable(self.vault.lamports()), BursarError::InsufficientFunds)?;
         Ok(value)

@@ -16,16 +16,11 @@ pub const MEMO_PROGRAM: Pubkey = pubkey!("MemoSq4gqABAXKb96qnH8TysNcWxMyWCqXgDLG
 /// The mint of wrapped SOL, which also names SOL in policies and events.
 pub const SOL_MINT: Pubkey = pubkey!("So11111111111111111111111111111111111111112");
 
-/// The wallet that owns a token account.
+/// The wallet that owns a token account, and its balance.
 #[inline(always)]
-pub(crate) fn holder(account: &[u8]) -> Option<&[u8; 32]> {
-    account.get(32..)?.first_chunk()
-}
-
-/// A token account's balance.
-#[inline(always)]
-pub(crate) fn balance(account: &[u8]) -> Option<u64> {
-    Some(u64::from_le_bytes(*account.get(64..)?.first_chunk()?))
+pub(crate) fn holding(account: &[u8]) -> Option<(&[u8; 32], u64)> {
+    let (mint_and_owner, amount) = account.first_chunk::<72>()?.split_last_chunk()?;
+    Some((mint_and_owner.last_chunk()?, u64::from_le_bytes(*amount)))
 }
 
 /// A mint's decimals.

@@ -63,7 +63,7 @@ impl World {
             let policy = self.policy(*address);
             let rules = policy.rules();
             for (_, asset) in mints.iter().flat_map(|mint| rules.asset(key(mint))).flatten() {
-                let sources: &[Source] = rules.array(asset.sources).expect("a valid policy");
+                let sources: &[Source] = rules.array(&asset.sources).expect("a valid policy");
                 let feeds = sources.iter().filter(|source| source.kind != Source::PEG);
                 pinned.extend(feeds.map(|feed| Pubkey::from(feed.account.to_bytes())));
             }

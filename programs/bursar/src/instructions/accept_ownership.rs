@@ -19,6 +19,6 @@ impl AcceptOwnership<'_> {
         vault.revise_from(revision)?;
         (vault.owner, vault.next_owner) = (self.next_owner.key(), Pubkey::default());
         let entry = Entry { party: vault.owner, ..Entry::of(EventKind::OwnerChanged) };
-        vault.record_now(&self.vault.key(), entry, Cost::NONE)
+        vault.record_now(entry, Cost::NONE)
     }
 }

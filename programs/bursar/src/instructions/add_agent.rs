@@ -55,6 +55,6 @@ impl AddAgent<'_> {
             detail: policy,
             ..Entry::of(EventKind::AgentAdded)
         };
-        vault.record_now(&address, entry, Cost::NONE)
+        vault.record_now(entry, Cost::NONE)
     }
 }

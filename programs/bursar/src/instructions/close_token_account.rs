@@ -37,6 +37,6 @@ impl CloseTokenAccount<'_> {
             detail: self.token_account.key(),
             ..Entry::of(EventKind::TokenAccountClosed)
         };
-        self.vault.load_mut()?.record_now(&self.vault.key(), entry, Cost::moving(moved))
+        self.vault.load_mut()?.record_now(entry, Cost::moving(moved))
     }
 }

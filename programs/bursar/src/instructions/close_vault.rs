@@ -43,7 +43,7 @@ impl CloseVault<'_> {
         (vault.shared_policy, vault.next_owner) = Default::default();
         vault.revise()?;
         let entry = Entry { party: self.recipient.key(), ..Entry::of(EventKind::Closed) };
-        vault.record_now(account.key, entry, Cost::moving(moved))?;
+        vault.record_now(entry, Cost::moving(moved))?;
         drop(vault);
 
         if !stays {

@@ -59,7 +59,7 @@ impl CommitPolicy<'_> {
             detail: hash.into(),
             ..Entry::of(EventKind::PolicyCommitted)
         };
-        self.vault.load_mut()?.record_now(&address, entry, Cost::NONE)
+        self.vault.load_mut()?.record_now(entry, Cost::NONE)
     }
 
     /// Rearranges an account's counters for the new policy. Returns the rent that it still holds.

@@ -70,7 +70,7 @@ pub(super) fn open(
         detail: agent.policy,
         ..Entry::of(EventKind::Created)
     };
-    vault.record_now(vault_account.key, entry, Cost::NONE)?;
+    vault.record_now(entry, Cost::NONE)?;
     vault.write_to(&mut vault_account.try_borrow_mut_data()?).ok_or(BursarError::WrongVault)?;
     Ok((vault.rent_reserve.saturating_sub(vault_account.lamports()), agent_rent))
 }

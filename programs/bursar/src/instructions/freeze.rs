@@ -33,6 +33,6 @@ impl Freeze<'_> {
             party: signer,
             ..Entry::of(EventKind::Frozen)
         };
-        vault.record_now(&self.vault.key(), entry, Cost::NONE)
+        vault.record_now(entry, Cost::NONE)
     }
 }

@@ -70,7 +70,7 @@ impl OpenWallet<'_> {
             intent_id,
             ..Entry::of(EventKind::WalletOpened)
         };
-        parent.record_now(&self.vault.key(), entry, Cost { moved: 0, rent, micro_usd })
+        parent.record_now(entry, Cost { moved: 0, rent, micro_usd })
     }
 
     #[inline(never)]

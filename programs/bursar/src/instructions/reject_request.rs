@@ -24,6 +24,6 @@ impl RejectRequest<'_> {
         self.request.status = RequestStatus::Rejected;
         let entry =
             Entry { party: signer, detail: self.request.key(), ..Entry::of(EventKind::Rejected) };
-        vault.record_now(&self.vault.key(), entry, Cost::NONE)
+        vault.record_now(entry, Cost::NONE)
     }
 }

@@ -31,10 +31,12 @@ impl RemoveAgent<'_> {
     pub(crate) fn run(&self) -> Result<()> {
         let mut vault = self.vault.load_mut()?;
         vault.revise()?;
+        // An unfreeze that was made for this agent must not thaw a later one of the same name.
+        vault.freeze_count = vault.freeze_count.saturating_add(1);
         vault.agent_count = vault.agent_count.checked_sub(1).ok_or(BursarError::Overflow)?;
         release_policy(&self.policy, &self.refund_to)?;
         lamports::close(self.agent.as_ref(), &self.refund_to)?;
         let entry = Entry { agent: self.agent.key(), ..Entry::of(EventKind::AgentRemoved) };
-        vault.record_now(&self.vault.key(), entry, Cost::NONE)
+        vault.record_now(entry, Cost::NONE)
     }
 }

@@ -114,6 +114,6 @@ impl RequestApproval<'_> {
             lane,
             ..Entry::of(EventKind::Requested)
         };
-        vault.record_now(&address, entry, Cost::NONE)
+        vault.record_now(entry, Cost::NONE)
     }
 }

@@ -24,6 +24,6 @@ impl RotateAgent<'_> {
         self.agent.load_mut()?.key = key;
         let entry =
             Entry { agent: self.agent.key(), party: key, ..Entry::of(EventKind::AgentRotated) };
-        vault.record_now(&self.vault.key(), entry, Cost::NONE)
+        vault.record_now(entry, Cost::NONE)
     }
 }

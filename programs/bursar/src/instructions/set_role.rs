@@ -49,6 +49,6 @@ impl SetRole<'_> {
             Role::NextOwner => vault.next_owner = key,
         }
         let entry = Entry { amount: role as u64, party: key, ..Entry::of(EventKind::RoleSet) };
-        vault.record_now(&address, entry, Cost::NONE)
+        vault.record_now(entry, Cost::NONE)
     }
 }

@@ -23,6 +23,6 @@ impl SetWalletQuota<'_> {
             approved: enabled.into(),
             ..Entry::of(EventKind::QuotaSet)
         };
-        vault.record_now(&self.vault.key(), entry, Cost::NONE)
+        vault.record_now(entry, Cost::NONE)
     }
 }

@@ -57,6 +57,6 @@ impl TopUp<'_> {
             ..Entry::of(EventKind::ToppedUp)
         };
         let cost = Cost { micro_usd, ..Cost::moving(amount) };
-        self.vault.load_mut()?.record_now(&self.vault.key(), entry, cost)
+        self.vault.load_mut()?.record_now(entry, cost)
     }
 }

@@ -1,4 +1,4 @@
-use crate::error::{BursarError, Checked};
+use crate::error::BursarError;
 use crate::state::{Agent, Request, Revision, StoredPolicy, Vault};
 use anchor_lang::prelude::*;
 
@@ -25,31 +25,14 @@ pub struct Approval {
 }
 
 impl TransferArgs {
-    /// Reads the Borsh encoding. The usual, unapproved form is read in place, for compute units.
-    #[inline(always)]
-    pub(crate) fn parse(data: &[u8]) -> Checked<TransferArgs> {
-        if let Some((amount, rest)) = data.split_first_chunk()
-            && let Some((intent_id, &[lane, 0])) = rest.split_first_chunk()
-        {
-            let amount = u64::from_le_bytes(*amount);
-            return Ok(TransferArgs { amount, intent_id: *intent_id, lane, approval: None });
-        }
-        Self::parse_any(data)
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn parse_any(data: &[u8]) -> Checked<TransferArgs> {
-        Self::try_from_slice(data).or(Err(BursarError::InvalidArguments))
-    }
-
     /// Only the built program pays: a native build, which has no entry point of ours, cannot.
     pub(crate) fn refuse_outside_entry(self) -> Result<()> {
         Err(BursarError::WrongProgram.into())
     }
 }
 
-/// Remaining accounts: every price account that the policies pin for SOL.
+/// Remaining accounts: optionally the Clock sysvar first, which saves compute units; then every
+/// price account that the policies pin for SOL.
 #[derive(Accounts)]
 pub struct TransferSol<'info> {
     /// The vault that pays.
@@ -74,7 +57,8 @@ pub struct TransferSol<'info> {
     pub request: Option<Account<'info, Request>>,
 }
 
-/// Remaining accounts, in any order: the pinned price accounts, and those of a transfer hook.
+/// Remaining accounts: optionally the Clock sysvar first, which saves compute units; then, in any
+/// order, the pinned price accounts and those of a transfer hook.
 #[derive(Accounts)]
 pub struct TransferToken<'info> {
     /// The vault that pays.

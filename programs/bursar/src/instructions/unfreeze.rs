@@ -28,6 +28,6 @@ impl Unfreeze<'_> {
         }
         let agent = self.agent.as_ref().map_or(Pubkey::default(), Key::key);
         let entry = Entry { agent, ..Entry::of(EventKind::Unfrozen) };
-        vault.record_now(&self.vault.key(), entry, Cost::NONE)
+        vault.record_now(entry, Cost::NONE)
     }
 }

@@ -34,6 +34,6 @@ impl WithdrawSol<'_> {
             detail: SOL_MINT,
             ..Entry::of(EventKind::Withdrawn)
         };
-        vault.record_now(&self.vault.key(), entry, Cost::moving(moved))
+        vault.record_now(entry, Cost::moving(moved))
     }
 }

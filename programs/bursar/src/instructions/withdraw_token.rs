@@ -34,7 +34,7 @@ impl<'info> WithdrawToken<'info> {
     pub(crate) fn run(&self, amount: u64, extras: &[AccountInfo<'info>]) -> Result<()> {
         let decimals =
             token::decimals(&self.mint.try_borrow_data()?).ok_or(BursarError::WrongMint)?;
-        let balance = token::balance(&self.source.try_borrow_data()?);
+        let balance = token::holding(&self.source.try_borrow_data()?).map(|(_, balance)| balance);
         let balance = balance.ok_or(BursarError::WrongTokenAccount)?;
         let moved = if amount == WITHDRAW_ALL { balance } else { amount };
         ensure(moved <= balance, BursarError::InsufficientFunds)?;
@@ -71,6 +71,6 @@ impl<'info> WithdrawToken<'info> {
             detail: self.mint.key(),
             ..Entry::of(EventKind::Withdrawn)
         };
-        self.vault.load_mut()?.record_now(&self.vault.key(), entry, Cost::moving(moved))
+        self.vault.load_mut()?.record_now(entry, Cost::moving(moved))
     }
 }

@@ -41,12 +41,19 @@ pub trait Fixed: Discriminator + Pod {
     /// The fixed part and the counters, if `data` is this kind of account.
     #[inline(always)]
     fn split(data: &mut [u8]) -> Option<(&mut Self, &mut [Window])> {
+        let (fixed, tail) = Self::split_bytes(data)?;
+        Some((fixed, bytemuck::try_cast_slice_mut(tail).ok()?))
+    }
+
+    /// The fixed part and the bytes after it, if `data` is this kind of account.
+    #[inline(always)]
+    fn split_bytes(data: &mut [u8]) -> Option<(&mut Self, &mut [u8])> {
         let (head, tail) = data.split_at_mut_checked(Self::TAIL)?;
         let (discriminator, fixed) = head.split_first_chunk_mut::<8>()?;
         if discriminator != Self::DISCRIMINATOR {
             return None;
         }
-        Some((bytemuck::try_from_bytes_mut(fixed).ok()?, bytemuck::try_cast_slice_mut(tail).ok()?))
+        Some((bytemuck::try_from_bytes_mut(fixed).ok()?, tail))
     }
 
     /// Writes the discriminator and `self` to the start of a new account.

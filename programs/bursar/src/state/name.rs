@@ -26,7 +26,7 @@ impl Name {
     /// The name without its padding, as it stands in seeds.
     #[inline(always)]
     pub fn as_bytes(&self) -> &[u8] {
-        self.bytes.get(..self.len.into()).unwrap_or_default()
+        &self.bytes[..self.bytes.len().min(self.len.into())]
     }
 
     /// The name as text.

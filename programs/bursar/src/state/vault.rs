@@ -45,7 +45,7 @@ pub struct Vault {
     pub sequence: u64,
     /// Changes with every change of rules, roles or agent keys.
     pub revision: Revision,
-    /// How often the owner or guardian has frozen it or an agent.
+    /// How often the owner or guardian has frozen it or an agent, or an agent has been removed.
     pub freeze_count: u64,
     /// The lamports that are rent and never spendable.
     pub rent_reserve: u64,

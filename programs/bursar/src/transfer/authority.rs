@@ -1,35 +1,21 @@
-use super::optional;
+use super::args::Args;
 use super::payment::Payment;
+use super::{has_signed, optional};
 use crate::error::{BursarError, Checked, ensure};
 use crate::state::{Agent, Request, RequestStatus, Vault};
-use crate::{Approval, TransferArgs};
 use anchor_lang::AccountDeserialize;
 use pinocchio::{AccountView, Address};
 
 impl Payment<'_> {
-    /// Checks who asks for this spend. `mint` is zero for SOL itself.
-    #[inline(always)]
-    pub(super) fn check_authority(
-        &self,
-        (vault, agent): (&Vault, &Agent),
-        args: &TransferArgs,
-        mint: &Address,
-        now: i64,
-    ) -> Checked<()> {
-        match &args.approval {
-            None => ensure(has_signed(self.signer(), &agent.key), BursarError::NotTheAgent),
-            Some(approval) => self.check_approval((vault, agent), args, approval, mint, now),
-        }
-    }
-
     /// The approver signs beside the agent, or later and alone for the agent's request.
+    ///
+    /// `mint` is zero for SOL itself.
     #[cold]
     #[inline(never)]
-    fn check_approval(
-        &self,
+    pub(super) fn check_approval(
+        self,
         (vault, agent): (&Vault, &Agent),
-        args: &TransferArgs,
-        approval: &Approval,
+        args: Args,
         mint: &Address,
         now: i64,
     ) -> Checked<()> {
@@ -44,6 +30,7 @@ impl Payment<'_> {
             }
         };
         ensure(has_signed(approver, vault.effective_approver()), BursarError::NotTheApprover)?;
+        let approval = args.approval()?;
         ensure(approval.revision == vault.revision, BursarError::StaleRevision)?;
         ensure(now < approval.deadline, BursarError::ApprovalExpired)
     }
@@ -53,7 +40,7 @@ impl Payment<'_> {
         &self,
         account: &AccountView,
         vault: &Vault,
-        args: &TransferArgs,
+        args: Args,
         mint: &Address,
         now: i64,
     ) -> Checked<()> {
@@ -75,9 +62,4 @@ impl Payment<'_> {
         *status = RequestStatus::Paid as u8;
         Ok(())
     }
-}
-
-#[inline(always)]
-fn has_signed(account: &AccountView, key: &Address) -> bool {
-    account.is_signer() && account.address() == key
 }

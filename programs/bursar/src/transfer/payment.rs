@@ -1,4 +1,5 @@
-use crate::TransferArgs;
+use super::args::Args;
+use super::{has_signed, same};
 use crate::error::{BursarError, Checked, ensure};
 use crate::event::{Effect, Entry, EventKind};
 use crate::oracle::TransferPrices;
@@ -6,123 +7,155 @@ use crate::spend::{Budget, Gate};
 use crate::state::{Agent, Fixed, StoredPolicy, Vault, key};
 use crate::token::{TOKEN_2022_PROGRAM, TOKEN_PROGRAM};
 use anchor_lang::Discriminator;
-use bursar_policy::{Key, Purpose, Spend};
-use pinocchio::sysvars::{Sysvar, clock::Clock};
+use bursar_policy::{Key, Policy, Purpose, Spend, Timestamp, Window};
+use pinocchio::sysvars::Sysvar;
+use pinocchio::sysvars::clock::{CLOCK_ID, Clock};
 use pinocchio::{AccountView, Address};
 
 /// The accounts with which both transfers start.
+#[derive(Clone, Copy)]
 pub(super) struct Payment<'a>(pub &'a [AccountView; 8]);
 
-/// What a payment is made in.
-pub(super) struct Currency<'a> {
-    /// The mint that the policy knows it by.
-    pub mint: &'a Address,
-    /// The mint that a request for it names: zero for SOL itself.
-    pub requested_as: &'a Address,
-    pub decimals: u8,
-    pub is_token_2022: bool,
-}
-
-macro_rules! accounts {
-    ($($index:literal $name:ident),*) => {
-        $(#[inline(always)]
-        pub fn $name(&self) -> &AccountView {
-            &self.0[$index]
-        })*
-    };
-}
-
-impl Payment<'_> {
+impl<'a> Payment<'a> {
     accounts!(0 vault, 1 agent, 2 policy, 3 signer, 4 recipient, 5 shared_policy, 6 cosigner, 7 request);
+
+    /// What the instruction asks for, as a spend of `mint`.
+    #[inline(always)]
+    pub fn spend(
+        self,
+        args: Args,
+        mint: &'a Address,
+        decimals: u8,
+        is_token_2022: bool,
+    ) -> Spend<'a> {
+        Spend {
+            purpose: Purpose::Payment(key(self.recipient().address())),
+            mint: key(mint),
+            decimals,
+            is_token_2022,
+            amount: args.amount,
+            rent: 0,
+            lane: args.lane,
+            approved: args.is_approved(),
+        }
+    }
 
     /// Checks the accounts and the signers, charges the policy and records the event.
     ///
-    /// Nothing has moved yet, so the caller must pay or fail. Returns the vault's rent reserve.
+    /// Nothing has moved yet, so the caller must pay or fail. `requested_as` is the mint that a
+    /// request for this spend names. Returns the vault's rent reserve.
     #[inline(always)]
     pub fn settle(
-        &self,
-        args: &TransferArgs,
-        currency: &Currency,
-        rent: u64,
-        prices: &[AccountView],
+        self,
+        args: Args,
+        spend: &Spend,
+        requested_as: &Address,
+        extras: &[AccountView],
     ) -> Checked<u64> {
         let (mut vault_view, mut agent_view) = (*self.vault(), *self.agent());
-        ensure(vault_view.owned_by(&crate::ID), BursarError::WrongVault)?;
-        ensure(agent_view.owned_by(&crate::ID), BursarError::WrongAgent)?;
         // The borrows also refuse one account passed in two places.
         let mut vault_data = vault_view.try_borrow_mut().or(Err(BursarError::WrongVault))?;
         let mut agent_data = agent_view.try_borrow_mut().or(Err(BursarError::WrongAgent))?;
-        let (vault, shared_counters) =
-            Vault::split(&mut vault_data).ok_or(BursarError::WrongVault)?;
+        let (vault, shared_tail) =
+            Vault::split_bytes(&mut vault_data).ok_or(BursarError::WrongVault)?;
         let (agent, counters) = Agent::split(&mut agent_data).ok_or(BursarError::WrongAgent)?;
-        ensure(agent.vault == *self.vault().address(), BursarError::WrongAgent)?;
+        self.check_accounts(agent, spend)?;
+        let now = now(extras)?;
+        if spend.approved {
+            self.check_approval((vault, agent), args, requested_as, now.into())?;
+        }
 
-        let now = Clock::get().or(Err(BursarError::CallFailed))?.unix_timestamp;
-        self.check_authority((vault, agent), args, currency.requested_as, now)?;
-        ensure(args.amount > 0, BursarError::ZeroAmount)?;
-        check_recipient(self.recipient())?;
-
-        // A policy in force cannot be closed or changed, so its address vouches for its bytes.
-        let own_data = policy_data(self.policy(), &agent.policy)?;
-        let shared_data;
-        let shared = if *key(&vault.shared_policy) == Key::NONE {
-            None
+        let data = self.policy().try_borrow().or(Err(BursarError::WrongPolicy))?;
+        let own = Budget { policy: StoredPolicy::rules(&data)?, counters };
+        let micro_usd = if *key(&vault.shared_policy) == Key::NONE {
+            Gate { vault, agent, own, shared: None }.pass(spend, now, &TransferPrices(extras))?
         } else {
-            shared_data = policy_data(self.shared_policy(), &vault.shared_policy)?;
-            Some(Budget { policy: StoredPolicy::rules(&shared_data)?, counters: shared_counters })
+            let Budget { policy, counters } = own;
+            self.pass_shared((vault, agent), (policy, counters), shared_tail, spend, now, extras)?
         };
-        let own = Budget { policy: StoredPolicy::rules(&own_data)?, counters };
-        let (recipient, approved) = (self.recipient().address(), args.approval.is_some());
-        let spend = Spend {
-            purpose: Purpose::Payment(key(recipient)),
-            mint: key(currency.mint),
-            decimals: currency.decimals,
-            is_token_2022: currency.is_token_2022,
-            amount: args.amount,
-            rent,
-            lane: args.lane,
-            approved,
-        };
-        let gate = Gate { vault, agent, own, shared };
-        let micro_usd = gate.pass(&spend, now, &TransferPrices(prices))?;
-
-        let entry = Entry {
-            amount: args.amount,
-            agent: *self.agent().address(),
-            party: *recipient,
-            detail: *currency.mint,
-            intent_id: args.intent_id,
-            lane: args.lane,
-            approved: approved.into(),
-            ..Entry::of(EventKind::Paid)
-        };
-        let effect = Effect { time: now, moved: args.amount, rent, micro_usd };
-        vault.record(self.vault().address(), entry, effect)?;
+        self.record(vault, &args.intent_id, spend, now, micro_usd)?;
         Ok(vault.rent_reserve)
     }
-}
 
-#[inline(always)]
-fn policy_data<'a>(
-    account: &'a AccountView,
-    in_force: &Address,
-) -> Checked<pinocchio::account::Ref<'a, [u8]>> {
-    ensure(account.address() == in_force, BursarError::WrongPolicy)?;
-    account.try_borrow().or(Err(BursarError::WrongPolicy))
-}
-
-/// Refuses the recipients from which money never comes back. Must run while the vault is borrowed.
-#[inline(always)]
-fn check_recipient(recipient: &AccountView) -> Checked<()> {
-    #[cold]
-    fn is_wallet(recipient: &AccountView) -> bool {
-        if recipient.owned_by(&crate::ID) {
-            // Another vault is a wallet. This one is borrowed, so it fails here.
-            return recipient.try_borrow().is_ok_and(|data| data.starts_with(Vault::DISCRIMINATOR));
-        }
-        let is_token_state = [TOKEN_PROGRAM, TOKEN_2022_PROGRAM].contains(recipient.owner());
-        !recipient.executable() && !is_token_state
+    #[inline(never)]
+    fn check_accounts(self, agent: &Agent, spend: &Spend) -> Checked<()> {
+        let (vault, recipient) = (self.vault(), self.recipient());
+        ensure(same(vault.owner(), &crate::ID), BursarError::WrongVault)?;
+        ensure(same(self.agent().owner(), &crate::ID), BursarError::WrongAgent)?;
+        ensure(same(&agent.vault, vault.address()), BursarError::WrongAgent)?;
+        ensure(spend.approved || has_signed(self.signer(), &agent.key), BursarError::NotTheAgent)?;
+        ensure(spend.amount > 0, BursarError::ZeroAmount)?;
+        let is_plain = *key(recipient.owner()) == Key::NONE;
+        ensure(is_plain || is_wallet(recipient), BursarError::RecipientNotAWallet)?;
+        // A policy in force cannot be closed or changed, so its address vouches for its bytes.
+        ensure(same(self.policy().address(), &agent.policy), BursarError::WrongPolicy)
     }
-    let is_plain = *key(recipient.owner()) == Key::NONE;
-    ensure(is_plain || is_wallet(recipient), BursarError::RecipientNotAWallet)
+
+    #[inline(never)]
+    fn pass_shared(
+        self,
+        (vault, agent): (&Vault, &Agent),
+        (policy, counters): (Policy, &mut [Window]),
+        shared_tail: &mut [u8],
+        spend: &Spend,
+        now: Timestamp,
+        prices: &[AccountView],
+    ) -> Checked<u64> {
+        let (own, account) = (Budget { policy, counters }, self.shared_policy());
+        ensure(same(account.address(), &vault.shared_policy), BursarError::WrongPolicy)?;
+        let data = account.try_borrow().or(Err(BursarError::WrongPolicy))?;
+        let counters =
+            bytemuck::try_cast_slice_mut(shared_tail).or(Err(BursarError::WrongVault))?;
+        let shared = Some(Budget { policy: StoredPolicy::rules(&data)?, counters });
+        Gate { vault, agent, own, shared }.pass(spend, now, &TransferPrices(prices))
+    }
+
+    #[inline(never)]
+    fn record(
+        self,
+        vault: &mut Vault,
+        intent_id: &[u8; 16],
+        spend: &Spend,
+        now: Timestamp,
+        micro_usd: u64,
+    ) -> Checked<()> {
+        let entry = Entry {
+            amount: spend.amount,
+            agent: *self.agent().address(),
+            party: *self.recipient().address(),
+            detail: spend.mint.to_bytes().into(),
+            intent_id: *intent_id,
+            lane: spend.lane,
+            approved: spend.approved.into(),
+            ..Entry::of(EventKind::Paid)
+        };
+        let effect = Effect { time: now.into(), moved: spend.amount, rent: spend.rent, micro_usd };
+        vault.record(entry, effect)
+    }
+}
+
+/// The cluster's time. Passing the Clock sysvar as the first extra account saves a syscall.
+#[inline(never)]
+fn now(extras: &[AccountView]) -> Checked<Timestamp> {
+    let seconds = match extras.first() {
+        Some(clock) if same(clock.address(), &CLOCK_ID) => {
+            let data = clock.try_borrow().or(Err(BursarError::CallFailed))?;
+            let clock =
+                data.first_chunk::<{ size_of::<Clock>() }>().and_then(|clock| clock.last_chunk());
+            i64::from_le_bytes(*clock.ok_or(BursarError::CallFailed)?)
+        }
+        _ => Clock::get().or(Err(BursarError::CallFailed))?.unix_timestamp,
+    };
+    seconds.try_into().or(Err(BursarError::Overflow))
+}
+
+/// Whether money sent to an account that System does not own could ever come back.
+#[cold]
+#[inline(never)]
+fn is_wallet(recipient: &AccountView) -> bool {
+    if recipient.owned_by(&crate::ID) {
+        // Another vault is a wallet. The paying one is borrowed, so it fails here.
+        return recipient.try_borrow().is_ok_and(|data| data.starts_with(Vault::DISCRIMINATOR));
+    }
+    !recipient.executable() && ![TOKEN_PROGRAM, TOKEN_2022_PROGRAM].contains(recipient.owner())
 }

@@ -1,21 +1,18 @@
+use super::args::Args;
 use super::pay_out;
-use super::payment::{Currency, Payment};
-use crate::TransferArgs;
+use super::payment::Payment;
 use crate::error::{BursarError, Checked};
 use crate::token::SOL_MINT;
 use pinocchio::{AccountView, Address};
 
-const SOL: Currency = Currency {
-    mint: &SOL_MINT,
-    requested_as: &Address::new_from_array([0; 32]),
-    decimals: 9,
-    is_token_2022: false,
-};
+/// The mint that a request for SOL itself names.
+const NO_MINT: Address = Address::new_from_array([0; 32]);
 
 #[inline(never)]
 pub(crate) fn sol(accounts: &[AccountView], data: &[u8]) -> Checked<()> {
     let (common, prices) = accounts.split_first_chunk().ok_or(BursarError::MissingAccounts)?;
-    let (payment, args) = (Payment(common), TransferArgs::parse(data)?);
-    let rent_reserve = payment.settle(&args, &SOL, 0, prices)?;
-    pay_out(payment.vault(), rent_reserve, payment.recipient(), args.amount)
+    let (payment, args) = (Payment(common), Args::parse(data)?);
+    let spend = payment.spend(args, &SOL_MINT, 9, false);
+    let rent_reserve = payment.settle(args, &spend, &NO_MINT, prices)?;
+    pay_out(payment.vault(), rent_reserve, payment.recipient(), spend.amount)
 }

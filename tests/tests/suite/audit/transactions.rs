@@ -25,7 +25,13 @@ fn frozen() -> Entry {
 
 fn log_of(sequence: u64) -> String {
     let effect = Effect { time: 5, moved: 0, rent: 0, micro_usd: 0 };
-    let event = VaultEvent { vault: VAULT, hash: [9; 32], sequence, entry: frozen(), effect };
+    let event = VaultEvent {
+        hash: [9; 32],
+        sequence,
+        intent_id: [0; 16],
+        kind: frozen().kind.into(),
+        effect,
+    };
     format!("Program data: {}", BASE64_STANDARD.encode(event.data()))
 }
 

@@ -125,7 +125,7 @@ async fn the_idl_is_enough_to_open_a_vault_pay_and_read_the_event() -> Result<()
         .ok_or("no event was logged")?;
     let Event::VaultEvent(event) = Event::parse(&BASE64_STANDARD.decode(logged)?)?;
     let entry = event.entry;
-    assert_eq!((event.vault, event.sequence, event.effect.moved), (vault, 2, SOL));
+    assert_eq!((event.kind, event.sequence, event.effect.moved), (1, 2, SOL));
     assert_eq!((entry.kind, entry.party, entry.amount), (1, recipient, SOL));
     assert_eq!((entry.agent, entry.intent_id), (agent, [7; 16]));
     let hashed = anchor_lang::prelude::borsh::to_vec(&(opened.audit_hash, event.sequence, entry))?;

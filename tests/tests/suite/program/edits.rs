@@ -81,3 +81,14 @@ fn a_commit_cannot_lose_the_counters_by_hiding_the_old_policy() {
     let (vault, agent) = (w.vault(), w.agent());
     w.fails(BURSAR.commit_policy(&vault, Some(&agent), None, vault.owner), MissingAccounts);
 }
+
+#[test]
+fn invariant_3_a_window_that_gives_way_to_two_hands_its_spending_to_both() {
+    let (mut w, shop) = wallet_and_shop(r#"limits.SOL.weekly = "10""#);
+    w.pays(w.sol(shop, 6 * SOL));
+    w.apply(r#"limits.SOL = { daily = "8", monthly = "10" }"#);
+    w.refuses(w.sol(shop, 2 * SOL + 1), DailyCapExceeded);
+    w.warp(bursar_policy::DAY);
+    w.refuses(w.sol(shop, 4 * SOL + 1), MonthlyCapExceeded);
+    w.pays(w.sol(shop, 4 * SOL));
+}

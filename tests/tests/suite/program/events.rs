@@ -12,8 +12,12 @@ struct Auditor {
 
 impl Auditor {
     #[track_caller]
-    fn expect(&mut self, vault: Pubkey, receipt: Receipt, entry: Entry) {
-        let own: Vec<&VaultEvent> = receipt.events.iter().filter(|it| it.vault == vault).collect();
+    fn expect(&mut self, receipt: Receipt, entry: Entry) {
+        let own: Vec<&VaultEvent> =
+            receipt.events.iter().filter(|it| it.kind == u64::from(entry.kind)).collect();
+        // Opening a wallet also logs the child's first event.
+        let of_child = usize::from(entry.kind == EventKind::WalletOpened as u8);
+        assert_eq!(receipt.events.len(), 1 + of_child);
         self.sequence += 1;
         let hashed = Sha256::new()
             .chain_update(self.hash)
@@ -25,8 +29,8 @@ impl Auditor {
             .chain_update(entry.intent_id)
             .chain_update([entry.kind, entry.lane, entry.approved, 0, 0, 0, 0, 0]);
         self.hash = hashed.finalize().into();
-        let seen: Vec<_> = own.iter().map(|it| (it.entry, it.sequence, it.hash)).collect();
-        assert_eq!(seen, [(entry, self.sequence, self.hash)]);
+        let seen: Vec<_> = own.iter().map(|it| (it.intent_id, it.sequence, it.hash)).collect();
+        assert_eq!(seen, [(entry.intent_id, self.sequence, self.hash)]);
     }
 }
 
@@ -45,7 +49,7 @@ fn invariant_10_each_change_emits_one_event_that_the_transaction_alone_explains(
     let first = Sha256::new().chain_update(vault);
     let first = first.chain_update(w.vault().revision.generation.to_le_bytes());
     let mut auditor = Auditor { hash: first.finalize().into(), sequence: 0 };
-    let mut expect = |receipt, entry| auditor.expect(vault, receipt, entry);
+    let mut expect = |receipt, entry| auditor.expect(receipt, entry);
     let entry = |kind, agent, party, detail| Entry { agent, party, detail, ..Entry::of(kind) };
     let of = |amount, intent_id, entry| Entry { amount, intent_id, ..entry };
     expect(created, entry(Created, agent, key, w.agent().policy));

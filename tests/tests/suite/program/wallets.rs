@@ -50,8 +50,13 @@ fn invariant_5_a_childs_rent_is_charged_to_the_agent() {
     let opened = w.run(w.open_wallet("child")).events;
     let rent = w.lamports(child.vault) + w.lamports(child.agent);
     assert_eq!(w.lamports(parent), had - rent);
-    let rents: Vec<_> = opened.iter().map(|event| (event.vault, event.effect.rent)).collect();
-    assert_eq!(rents, [(child.vault, 0), (parent, rent)]);
+    let rents: Vec<_> = opened.iter().map(|event| (event.hash, event.effect.rent)).collect();
+    let head = |vault| {
+        bursar_client::program::VaultState::decode(BURSAR, vault, &w.account(vault))
+            .unwrap()
+            .audit_hash
+    };
+    assert_eq!(rents, [(head(child.vault), 0), (head(parent), rent)]);
     w.refuses(w.sol(shop, SOL - rent + 1), DailyCapExceeded);
     w.pays(w.sol(shop, SOL - rent));
     w.fails(w.open_wallet("another"), DailyCapExceeded);
