@@ -48,7 +48,7 @@ impl Client {
         let mut all = policies.iter().copied().chain([&by_default]);
         let priced = all.find_map(|policy| Some((policy.rules(), priced(policy, &token.mint)?)));
         let (rules, asset) = priced.ok_or_else(|| unavailable("no source is known for it"))?;
-        let sources = rules.array::<Source>(asset.sources)?.iter();
+        let sources = rules.array::<Source>(&asset.sources)?.iter();
         let feeds = sources.filter(|source| source.kind != Source::PEG);
         let addresses: Vec<_> = feeds.map(|source| source.account.to_bytes().into()).collect();
         let snapshot = self.snapshot(&addresses).await?;

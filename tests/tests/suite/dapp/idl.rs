@@ -124,10 +124,10 @@ async fn the_idl_is_enough_to_open_a_vault_pay_and_read_the_event() -> Result<()
         .find_map(|line| line.as_str()?.strip_prefix("Program data: "))
         .ok_or("no event was logged")?;
     let Event::VaultEvent(event) = Event::parse(&BASE64_STANDARD.decode(logged)?)?;
-    let entry = event.entry;
     assert_eq!((event.kind, event.sequence, event.effect.moved), (1, 2, SOL));
-    assert_eq!((entry.kind, entry.party, entry.amount), (1, recipient, SOL));
-    assert_eq!((entry.agent, entry.intent_id), (agent, [7; 16]));
+    assert_eq!(event.intent_id, [7; 16]);
+    let sol: Pubkey = "So11111111111111111111111111111111111111112".parse()?;
+    let entry = (SOL, agent, recipient, sol, event.intent_id, [1u8, 0, 0, 0, 0, 0, 0, 0]);
     let hashed = anchor_lang::prelude::borsh::to_vec(&(opened.audit_hash, event.sequence, entry))?;
     assert_eq!(event.hash[..], Sha256::digest(hashed)[..]);
     assert_eq!(program.account::<Vault>(vault).await?.audit_hash, event.hash);

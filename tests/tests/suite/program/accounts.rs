@@ -132,6 +132,7 @@ fn a_transfer_with_too_few_accounts_fails() {
     let (mut w, shop) = wallet_and_shop(CAPPED);
     for payment in [w.sol(shop, SOL), w.token(USDC, shop, TOKEN)] {
         let mut pay = w.transfer(&payment);
+        pay.accounts.pop().expect("the clock is optional");
         while pay.accounts.pop().is_some() {
             w.fails(pay.clone(), MissingAccounts);
         }
