@@ -41,12 +41,14 @@ impl Bridge {
         });
     }
 
-    /// Waits up to 30 seconds for the payments in flight. Returns whether they all ended.
-    pub async fn drain(&self) -> bool {
-        match self.0.roster.get() {
-            Some(roster) => roster.drain().await,
-            None => true,
-        }
+    /// Waits up to 30 seconds for the payments in flight, and closes the journal. Call it last.
+    ///
+    /// Returns whether they all ended.
+    pub async fn close(&self) -> bool {
+        let Some(roster) = self.0.roster.get() else { return true };
+        let is_idle = roster.drain().await;
+        roster.client().close_journal().await;
+        is_idle
     }
 
     pub(crate) fn is_quiet(&self) -> bool {

@@ -14,7 +14,7 @@
 //! let bridge = Bridge::new(settings, keyring, options)?;
 //! bridge.resume();
 //! bridge.clone().serve(rmcp::transport::stdio()).await?.waiting().await?;
-//! bridge.drain().await;
+//! bridge.close().await;
 //! # Ok(())
 //! # }
 //! ```

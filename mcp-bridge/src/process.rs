@@ -9,11 +9,15 @@ use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 use std::fmt::Display;
 use std::io::Write;
+use std::pin::pin;
 use std::process::exit;
+use std::time::Duration;
 
 const FAILED: i32 = 1;
 const WRONG_USAGE: i32 = 2;
 const NOT_FINAL: i32 = 3;
+/// How long the answers to the last calls have to get out, after a signal.
+const LAST_ANSWERS: Duration = Duration::from_millis(250);
 
 /// The bridge's own command line.
 #[derive(Clone, Debug, clap::Args)]
@@ -33,24 +37,28 @@ pub async fn run(settings: Settings, Args { options, http }: Args) -> ! {
     let bridge =
         Bridge::new(settings, keyring, options).unwrap_or_else(|error| fail(WRONG_USAGE, error));
     let http = http.server().unwrap_or_else(|error| fail(WRONG_USAGE, error));
-    let serve = async {
+    // It outlives a signal, so that the calls in flight are still answered.
+    let mut serve = pin!(async {
         bridge.resume();
         match http {
             Some(http) => http.serve(bridge.clone()).await,
             None => serve_stdio(bridge.clone()).await,
         }
-    };
-    let served = tokio::select! {
+    });
+    let (served, grace) = tokio::select! {
         biased;
-        signalled = stop_signal() => signalled.map_err(|error| {
-            Error::invalid(format!("Signals cannot be caught: {error}."))
-        }),
-        served = serve => served,
+        signalled = stop_signal() => {
+            let uncaught = |error| Error::invalid(format!("Signals cannot be caught: {error}."));
+            (signalled.map_err(uncaught), LAST_ANSWERS)
+        }
+        served = &mut serve => (served, Duration::ZERO),
     };
-    match (bridge.drain().await, served) {
-        (false, _) => fail(NOT_FINAL, "Some work was still in flight. The next start follows it."),
-        (true, Err(error)) => fail(FAILED, error),
-        (true, Ok(())) => exit(0),
+    let is_idle = bridge.close().await;
+    tokio::time::sleep(grace).await;
+    match served {
+        _ if !is_idle => fail(NOT_FINAL, "Work was still in flight. The next start follows it."),
+        Err(error) => fail(FAILED, error),
+        Ok(()) => exit(0),
     }
 }
 
