@@ -65,9 +65,14 @@ impl Agent {
 impl Record {
     /// What to tell a call that reuses this intent's key for something else.
     pub(super) fn key_is_taken(&self) -> String {
+        // Telling the two apart would show a quiet bridge's caller whether the policy had passed.
+        let state = match self.status {
+            Status::Denied | Status::Failed => "unpaid".into(),
+            status => status.to_string(),
+        };
         format!(
-            "This idempotency key belongs to intent {}, which is {}: {}. Use a new key for a new payment.",
-            self.intent_id, self.status, self.description
+            "This idempotency key belongs to intent {}, which is {state}: {}. Use a new key for a new payment.",
+            self.intent_id, self.description
         )
     }
 }

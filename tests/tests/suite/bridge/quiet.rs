@@ -10,7 +10,7 @@ async fn quiet_refusals_are_alike_wherever_they_are_seen() {
     let (over_cap, unlisted, unfunded) = tokio::join!(
         pay(payment(friend, 3, json!({}))),
         pay(payment(stranger(), 1, json!({}))),
-        pay(payment(friend, 1, json!({ "token": "USDC" }))),
+        pay(payment(friend, 1, json!({ "token": "USDC", "idempotencyKey": "short" }))),
     );
     let id = json!({ "intentId": over_cap["intentId"] });
     let status = bridge.call("get_transaction_status", id).await;
@@ -26,6 +26,8 @@ async fn quiet_refusals_are_alike_wherever_they_are_seen() {
     for row in history.as_array().unwrap() {
         assert_eq!((&row["code"], &row["summary"]), (&first["error"]["code"], &first["summary"]));
     }
+    let reused = pay(payment(friend, 1, json!({ "idempotencyKey": "short" }))).await;
+    assert!(reused["summary"].as_str().unwrap().contains("which is unpaid"), "{reused}");
     let dry = |amount| pay(payment(friend, amount, json!({ "dryRun": true })));
     assert_eq!(dry(1).await["error"], dry(3).await["error"]);
     let estimate = |to| bridge.call("estimate_fee", payment(to, 1, json!({})));
