@@ -1,23 +1,31 @@
 use super::*;
 use bursar_tests::network::{SOL, stranger};
+use bursar_tests::proxy::{Proxy, Reply, SEND};
 use std::process::Stdio;
+use std::sync::Arc;
+use tokio::sync::{Notify, watch};
 
 #[tokio::test]
 async fn a_missing_node_is_an_error_and_never_a_zero_balance() {
     let shop = Shop::open(POLICY).await;
-    // With no RPC setting the bridge looks here, as it does for `bursar localnet`.
-    let url_file = shop.network.settings().localnet_url_file();
-    std::fs::write(&url_file, broken_node().await).unwrap();
-    let mut command = shop.command("--enable transfer");
-    command.env_remove("BURSAR_RPC");
+    let proxy = Proxy::start(shop.network.url()).await;
+    let fail = || proxy.answer(|_| async { Reply::Http(404) });
+    fail();
+    let mut command = shop.command("");
+    command.env("BURSAR_RPC", proxy.url());
     let bridge = Session::start(command).await;
 
-    let balance = bridge.read("get_balance").await;
-    assert_ends(&balance, "CHAIN_ERROR");
-    assert_eq!(balance.get("amount"), None);
-
-    std::fs::write(&url_file, shop.network.url()).unwrap();
-    assert_eq!(bridge.read("get_balance").await["amount"], "100");
+    // First it has never connected, then it has.
+    for _ in 0..2 {
+        for tool in ["get_balance", "get_all_balances"] {
+            let answer = bridge.read(tool).await;
+            assert_ends(&answer, "CHAIN_ERROR");
+            assert_eq!(answer.as_object().unwrap().len(), 1);
+        }
+        proxy.heal();
+        assert_eq!(bridge.read("get_balance").await["amount"], "100");
+        fail();
+    }
 }
 
 #[tokio::test]
@@ -39,24 +47,40 @@ async fn a_locked_keystore_is_reported_and_never_asked_about() {
 
 #[cfg(unix)]
 #[tokio::test]
-async fn a_signal_ends_it_cleanly_while_stdin_is_still_open() {
+async fn a_signal_lets_the_payment_in_flight_land_and_be_answered() {
     let shop = Shop::open(POLICY).await;
     for signal in ["INT", "TERM"] {
-        let mut command = shop.command("");
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let (proxy, to) = (Proxy::start(shop.network.url()).await, stranger());
+        let (arrived, (release, released)) = (Arc::new(Notify::new()), watch::channel(false));
+        let announce = arrived.clone();
+        proxy.answer(move |call| {
+            let (announce, mut released) = (announce.clone(), released.clone());
+            async move {
+                if call.method == SEND {
+                    announce.notify_one();
+                    released.wait_for(|released| *released).await.unwrap();
+                }
+                call.forward().await
+            }
+        });
+        let mut command = shop.command("--enable transfer");
+        command.env("BURSAR_RPC", proxy.url()).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = command.spawn().unwrap();
         let pipes = (child.stdout.take().unwrap(), child.stdin.take().unwrap());
         let bridge = Session(().serve(pipes).await.unwrap());
-        assert_eq!(bridge.read("get_balance").await["amount"], "100");
-        let kill = format!("kill -{signal} {}", child.id().unwrap());
-        assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
-        assert_eq!(child.wait().await.unwrap().code(), Some(0));
-    }
-}
 
-/// The URL of a server that answers every request with an error.
-async fn broken_node() -> String {
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    tokio::spawn(axum::serve(listener, axum::Router::new()).into_future());
-    url
+        let stop = async {
+            arrived.notified().await;
+            let kill = format!("kill -{signal} {}", child.id().unwrap());
+            assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
+            let another = payment(to, 1, json!({ "dryRun": true }));
+            while !bridge.call("transfer", another.clone()).await.to_string().contains("shutting") {
+            }
+            release.send(true).unwrap();
+        };
+        let (paid, ()) = tokio::join!(bridge.pay(to, "1"), stop);
+        assert_ends(&paid, "confirmed");
+        assert_eq!(child.wait().await.unwrap().code(), Some(0));
+        assert_eq!(shop.network.lamports(to).await, SOL);
+    }
 }
