@@ -68,8 +68,9 @@ impl Agent {
     /// Refuses arguments that cannot be read, unless they may be those of a payment that has run:
     /// the node may be down now, or the owner may have dropped the token's symbol.
     async fn refuse_unread(&self, call: Record, intent: &Intent, error: Error) -> Result<Outcome> {
-        let error = match self.earlier(&call, |other| resembles(other, intent)).await? {
-            Some(earlier) if resembles(&earlier, intent) => {
+        let may_be_it = |other: &Record| resembles(self.client(), other, intent);
+        let error = match self.earlier(&call, may_be_it).await? {
+            Some(earlier) if may_be_it(&earlier) => {
                 let Record { action, description, .. } = earlier;
                 return self.execute(Record { action, description, ..call }, &error).await;
             }

@@ -3,7 +3,8 @@
 use super::Agent;
 use crate::journal::{Action, Record};
 use crate::text::{parse_address, parse_amount};
-use crate::{ErrorCode, Intent, IntentId, Outcome, Result, Status};
+use crate::{Client, ErrorCode, Intent, IntentId, Outcome, Result, Status, known};
+use bursar::token::SOL_MINT;
 
 /// The mark that says that some caller has lately been told `pending`.
 const REPORTED_PENDING: &str = "reported pending";
@@ -99,13 +100,21 @@ pub(super) fn is_same_action(earlier: &Record, call: &Record) -> bool {
     }
 }
 
-/// Whether an intent whose token cannot be looked up agrees with `earlier` in all else.
-pub(super) fn resembles(earlier: &Record, intent: &Intent) -> bool {
-    let Some(Action::Transfer { to, units, decimals, memo, .. }) = &earlier.action else {
+/// Whether an intent whose token cannot be looked up may be the same as `earlier`.
+pub(super) fn resembles(client: &Client, earlier: &Record, intent: &Intent) -> bool {
+    let Some(Action::Transfer { to, mint, units, decimals, memo }) = &earlier.action else {
         return false;
     };
+    let is_known =
+        *mint == SOL_MINT || known::tokens(client.cluster).iter().any(|it| it.mint == *mint);
+    let may_be_its_token = match client.mint_named(intent.token.as_deref(), &[]) {
+        Ok(named) => named.unwrap_or(SOL_MINT) == *mint,
+        // It may have been a symbol of the owner's, which only the chain's policy explains.
+        Err(_) => !is_known,
+    };
     let is_rebuilt = earlier.idempotency_key.is_none() && intent.idempotency_key.is_some();
-    parse_address(&intent.to) == Ok(*to)
+    may_be_its_token
+        && parse_address(&intent.to) == Ok(*to)
         && parse_amount(&intent.amount, *decimals) == Ok(*units)
         && (is_rebuilt || memo.as_ref() == intent.memo.as_ref().filter(|memo| !memo.is_empty()))
 }

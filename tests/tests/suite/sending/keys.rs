@@ -62,6 +62,7 @@ async fn a_key_with_other_arguments_is_an_error_that_names_its_payment() {
         keyed("invoice", stranger(), "1"),
         keyed("invoice", to, "one"),
         Intent { token: Some("USDC".into()), ..same() },
+        Intent { token: Some("BONK".into()), ..same() },
         Intent { memo: Some("March".into()), ..same() },
     ] {
         let outcome = wallet.send(&other).await;
