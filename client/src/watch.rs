@@ -56,13 +56,20 @@ pub struct Watcher {
     client: Client,
     /// The last event that has been told, for each wallet.
     told: HashMap<WalletId, u64>,
+    /// The wallets whose waiting requests have been told.
+    introduced: HashSet<WalletId>,
     alarmed: HashSet<WalletId>,
 }
 
 impl Watcher {
     /// A watcher that has seen nothing yet.
     pub fn new(client: Client) -> Watcher {
-        Watcher { client, told: HashMap::new(), alarmed: HashSet::new() }
+        Watcher {
+            client,
+            told: HashMap::new(),
+            introduced: HashSet::new(),
+            alarmed: HashSet::new(),
+        }
     }
 
     /// Syncs `vault`, and gives `tell` the news since the last look. It also sends the notices that
@@ -71,6 +78,7 @@ impl Watcher {
     /// The first look tells only what waits for approval, and the alarms that nobody has been given.
     pub async fn look(&mut self, vault: &VaultState, mut tell: impl FnMut(&Notice)) -> Result<()> {
         let (client, id) = (&self.client, WalletId::from(vault));
+        let told = self.told.entry(id).or_insert(vault.sequence);
         let synced = client.sync(vault).await?;
         alarms(vault, &synced).for_each(|notice| tell(&notice));
         self.alarmed.extend((!synced.unknown_spends.is_empty()).then_some(id));
@@ -81,11 +89,10 @@ impl Watcher {
             }
         };
         let waiting = async || client.waiting_requests(std::slice::from_ref(vault)).await;
-        let Some(told) = self.told.get_mut(&id) else {
+        if !self.introduced.contains(&id) {
             waiting().await?.iter().for_each(|request| announce(asking(vault, request), false));
-            self.told.insert(id, synced.sequence);
-            return Ok(());
-        };
+            self.introduced.insert(id);
+        }
 
         if synced.forked > 0 {
             *told = synced.sequence.saturating_sub(synced.new_events).min(*told);

@@ -82,15 +82,15 @@ impl Args {
         let mut doc = client.policy_doc(&wallet.vault, holder(&wallet, self.shared)?).await?;
         doc.edit(&edit, client.cluster)?;
         let mut applied = propose(context, &actor, &wallet, self.shared, &doc).await?;
-        let mut also = "";
+        let mut also = String::new();
         if self.freeze {
             applied.plan.steps.splice(..0, client.freeze(&wallet, actor.key, actor.payer).steps);
-            also = " It is frozen.";
+            also = " It is frozen.".into();
         } else if self.unfreeze {
             applied.plan.steps.extend(client.unfreeze(&wallet, actor.payer).steps);
-            also = " It is unfrozen.";
+            also = format!(" It is unfrozen.{}", super::unfreeze::still_frozen(&wallet).1);
         }
-        commit(context, &actor, &wallet, applied, also).await
+        commit(context, &actor, &wallet, applied, &also).await
     }
 
     async fn print(&self, context: &Context) -> Result<Exit> {

@@ -1,6 +1,6 @@
 use crate::actor::Signing;
 use crate::{Exit, context::Context, sent::Sent, show};
-use bursar_client::Result;
+use bursar_client::{Result, Wallet};
 use serde_json::json;
 
 /// Let a frozen wallet, or one of its agents, pay again
@@ -26,18 +26,24 @@ pub async fn one(context: &Context, name: &str, signing: &Signing) -> Result<Exi
     let wallet = actor.own_wallet(name).await?;
     let sent = actor.carry_out(actor.client.unfreeze(&wallet, actor.payer)).await?;
 
+    let (frozen, advice) = still_frozen(&wallet);
+    let done = match sent {
+        Sent::Nothing => format!("{} had no freeze of its own.{advice}", show::name(&wallet)),
+        _ => format!("Unfroze {}.{advice}", show::name(&wallet)),
+    };
+    sent.report(context.ui, show::facts(&wallet.vault, json!({ "stillFrozen": frozen })), done)
+}
+
+/// What an unfreeze leaves frozen, as names and as further lines of text.
+pub fn still_frozen(wallet: &Wallet) -> (Vec<String>, String) {
     let (vault, freed) = (&wallet.vault, wallet.agent().ok().map(|agent| agent.address));
     let agents = wallet.agents.iter().filter(|it| it.frozen != 0 && Some(it.address) != freed);
     let whole =
         (wallet.named_agent.is_some() && vault.frozen != 0).then(|| vault.label.as_str().into());
-    let frozen: Vec<_> =
+    let names: Vec<_> =
         whole.into_iter().chain(agents.map(|it| show::agent_name(vault, it))).collect();
-    let mut done = match sent {
-        Sent::Nothing => format!("{} itself was not frozen.", show::name(&wallet)),
-        _ => format!("Unfroze {}.", show::name(&wallet)),
-    };
-    for name in &frozen {
-        done += &format!("\n{name} stays frozen until `bursar unfreeze {name}`.");
-    }
-    sent.report(context.ui, show::facts(vault, json!({ "stillFrozen": frozen })), done)
+    let advice =
+        names.iter().map(|name| format!("\n{name} stays frozen until `bursar unfreeze {name}`."));
+    let advice = advice.collect();
+    (names, advice)
 }

@@ -86,9 +86,9 @@ impl Args {
             watch.check_guardian(&vaults).await?;
         }
         let roster = context.roster().await?;
+        let first_look = watch.look().await;
         if self.once {
-            let looked = watch.look().await;
-            return resume(&roster).await.and(looked).and(Ok(Exit::Done));
+            return resume(&roster).await.and(first_look).and(Ok(Exit::Done));
         }
 
         let interval = Duration::from_secs(self.interval.into());

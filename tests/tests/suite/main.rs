@@ -2,7 +2,8 @@
 
 mod audit;
 mod bridge;
+mod cli;
 mod dapp;
+mod faults;
 mod program;
 mod sending;
-mod faults;

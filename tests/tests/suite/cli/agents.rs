@@ -1,0 +1,89 @@
+use super::{MILLI, Shop, address, each, text};
+use bursar_tests::network::{Network, SOL, stranger};
+use bursar_tests::process::Home;
+use serde_json::json;
+
+#[tokio::test]
+async fn the_agents_key_and_the_owners_never_share_a_machine() {
+    let network = Network::start().await;
+    let (agent, mut owner, to) = (Home::new(network.url()), Home::new(network.url()), stranger());
+    let owner_key = owner.key("owner.json");
+    network.airdrop(owner_key, 5 * SOL).await;
+    owner.set("BURSAR_OWNER", "owner.json");
+    let key = agent.text("agent new");
+    let vault = address(&owner.ok(&format!("create shop --agent {}", key.trim()))["address"]);
+    owner.ok("fund shop 1");
+    assert!(!owner.dir().join("keystore.json").exists());
+    owner.refused("UNAUTHORIZED", &format!("attach {vault}"));
+
+    agent.refused("NOT_FOUND", &format!("send shop {to} 0.1"));
+    let shown = agent.text(&format!("attach {vault}"));
+    assert!(shown.contains(&owner_key.to_string()) && shown.contains("daily = \"0.5\""), "{shown}");
+    assert_eq!(each(&agent.ok("list"), "label"), ["shop"]);
+    agent.ok(&format!("send shop {to} 0.1"));
+    agent.refused("UNAUTHORIZED", "policy shop --daily 9 --yes");
+    agent.refused("UNAUTHORIZED", "withdraw shop all");
+    assert_eq!(owner.ok("history shop")["rows"][0]["origin"], "external");
+    assert_eq!(network.lamports(to).await, 100 * MILLI);
+}
+
+#[tokio::test]
+async fn rotating_retires_the_old_key_and_keeps_the_counters() {
+    let Shop { network, home, vault } = Shop::open("[limits.SOL]\ndaily = 3").await;
+    let (next, to) = (Home::new(network.url()), stranger());
+    home.ok(&format!("send shop {to} 2"));
+    home.ok(&format!("agent rotate shop --agent {}", next.plain_agent_key()));
+    home.refused("UNAUTHORIZED", &format!("send shop {to} 1"));
+    next.ok(&format!("attach {vault}"));
+    next.refused("SPENDING_LIMIT_EXCEEDED", &format!("send shop {to} 2"));
+    next.ok(&format!("send shop {to} 1"));
+    assert_eq!(network.lamports(to).await, 3 * SOL);
+}
+
+#[tokio::test]
+async fn agents_have_their_own_caps_and_freezes_under_a_shared_cap() {
+    let Shop { network, home, vault } = Shop::open("[limits.SOL]\ndaily = 2").await;
+    let (other, to) = (Home::new(network.url()), stranger());
+    home.ok(&format!(
+        "agent add shop buyer --policy policy.toml --agent {}",
+        other.plain_agent_key()
+    ));
+    other.ok(&format!("attach {vault}"));
+    assert!(home.refused("VALIDATION_FAILED", "policy shop").contains("shop/buyer"));
+    home.ok("policy shop --shared --daily 3 --yes");
+    home.ok(&format!("send shop {to} 2"));
+    assert!(
+        other.refused("SPENDING_LIMIT_EXCEEDED", &format!("send shop {to} 2")).contains("shared")
+    );
+    other.ok(&format!("send shop/buyer {to} 1"));
+
+    home.write("empty.toml", "");
+    home.refused("VALIDATION_FAILED", "apply shop empty.toml --shared");
+    home.ok("apply shop empty.toml --shared --yes");
+    assert_eq!(other.ok("freeze shop --signer agent.json")["agent"], "buyer");
+    home.ok("freeze shop");
+    assert_eq!(home.ok("unfreeze shop")["stillFrozen"], json!(["shop/buyer"]));
+    other.refused("FROZEN", &format!("send shop {to} 1"));
+    home.ok("unfreeze shop/buyer");
+    other.ok(&format!("send shop {to} 1"));
+
+    home.ok("agent remove shop/buyer --yes");
+    other.refused("NOT_FOUND", &format!("send shop {to} 0.1"));
+    assert_eq!(network.lamports(to).await, 4 * SOL);
+}
+
+#[tokio::test]
+async fn an_agent_opens_wallets_only_within_its_quota() {
+    let Shop { network, home, .. } = Shop::open("[limits.SOL]\ndaily = 2").await;
+    home.refused("SPENDING_LIMIT_EXCEEDED", "agent open shop one");
+    home.ok("settings shop --agent-create on --max-wallets 1");
+    home.ok("agent open shop one");
+    home.refused("SPENDING_LIMIT_EXCEEDED", "agent open shop two");
+    assert_eq!(home.ok("settings shop")["walletsOpened"], 1);
+    assert_eq!(home.text("policy one"), home.text("policy shop"));
+
+    let (child, to) = (home.ok("list")[0].clone(), stranger());
+    home.ok(&format!("send shop {} 1", text(&child["address"])));
+    home.ok(&format!("send one {to} 1"));
+    assert_eq!(network.lamports(to).await, SOL);
+}

@@ -1,0 +1,57 @@
+//! The real `bursar` binary on a local network.
+
+mod agents;
+mod approvals;
+mod audit;
+mod closing;
+mod concurrency;
+mod localnet;
+mod paying;
+mod policies;
+mod relay;
+mod roles;
+mod unsigned;
+mod usage;
+
+use bursar_client::Pubkey;
+use bursar_tests::network::Network;
+use bursar_tests::process::Home;
+use serde_json::Value;
+
+/// A thousandth of a SOL, in lamports.
+const MILLI: u64 = 1_000_000;
+
+/// A machine with the wallet `shop` under `policy`, which holds 10 SOL, and the key of its agent.
+struct Shop {
+    network: Network,
+    home: Home,
+    vault: Pubkey,
+}
+
+impl Shop {
+    async fn open(policy: &str) -> Shop {
+        let network = Network::start().await;
+        let home = Home::new(network.url());
+        let agent = home.plain_agent_key();
+        home.write("policy.toml", policy);
+        let created = home.ok(&format!("create shop --policy policy.toml --agent {agent}"));
+        home.ok("fund shop 10");
+        Shop { network, home, vault: address(&created["address"]) }
+    }
+}
+
+#[track_caller]
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_else(|| panic!("{value} is not a string"))
+}
+
+#[track_caller]
+fn address(value: &Value) -> Pubkey {
+    text(value).parse().unwrap()
+}
+
+/// One field of each element of an array.
+#[track_caller]
+fn each<'a>(array: &'a Value, field: &str) -> Vec<&'a str> {
+    array.as_array().unwrap().iter().map(|element| text(&element[field])).collect()
+}

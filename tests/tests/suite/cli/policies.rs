@@ -1,0 +1,84 @@
+use super::{Shop, each, relay::Relay};
+use bursar_client::Pubkey;
+use bursar_tests::network::{SOL, stranger, token};
+use bursar_tests::process::Home;
+use std::time::Duration;
+
+const SMALL: &str = "[limits.SOL]\ndaily = 2";
+
+#[tokio::test]
+async fn printing_a_policy_and_applying_it_on_another_machine_changes_nothing() {
+    let Shop { network, home, vault } = Shop::open(SMALL).await;
+    let other = Home::new(network.url());
+    let examples = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/policies"));
+    for example in examples.unwrap() {
+        home.write("policy.toml", std::fs::read(example.unwrap().path()).unwrap());
+        assert_eq!(home.ok("apply shop policy.toml --yes")["status"], "confirmed");
+        let sequence = network.vault(vault).await.sequence;
+        other.write("printed.toml", other.text("policy shop"));
+        other.write("printed.json", other.text("policy shop --json"));
+        other.write("shared.toml", other.text("policy shop --shared"));
+        for file in ["printed.toml", "printed.json", "shared.toml --shared"] {
+            assert_eq!(other.ok(&format!("apply shop {file}"))["status"], "unchanged");
+        }
+        assert_eq!(network.vault(vault).await.sequence, sequence);
+    }
+}
+
+#[tokio::test]
+async fn only_loosening_is_asked_about_and_nothing_unfreezes_or_forgets() {
+    let Shop { network, home, .. } = Shop::open(SMALL).await;
+    let (to, before) = (stranger(), home.text("policy shop"));
+    home.ok(&format!("send shop {to} 1"));
+    home.write("loose.toml", "[limits.SOL]\ndaily = 3");
+    home.write("typo.toml", "[limits.SOL]\ndialy = 1");
+    assert!(home.refused("VALIDATION_FAILED", "apply shop loose.toml").contains("--yes"));
+    assert!(home.refused("VALIDATION_FAILED", "policy shop --daily 3").contains("--yes"));
+    assert!(
+        home.refused("VALIDATION_FAILED", "apply shop typo.toml --yes").contains("typo.toml:2")
+    );
+    assert_eq!(home.text("policy shop"), before);
+
+    let tightened = home.ok("policy shop --daily 1.5 --freeze");
+    assert_eq!(each(&tightened["changes"], "direction"), ["stricter"]);
+    home.ok("apply shop loose.toml --yes");
+    home.refused("FROZEN", &format!("send shop {to} 1"));
+    home.ok(&format!("policy shop --unfreeze --allow {to} --token USDC --token-max 5 --yes"));
+    home.refused("SPENDING_LIMIT_EXCEEDED", &format!("send shop {to} 2.1"));
+    home.ok("fund shop 9 --token USDC");
+    home.ok(&format!("send shop {to} 5 --token USDC"));
+    assert_eq!(network.lamports(to).await, SOL);
+    assert_eq!(network.units(to, token("USDC").mint).await, 5_000_000);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_interrupted_apply_of_a_thousand_addresses_leaves_the_old_policy_and_resumes() {
+    let Shop { network, home, .. } = Shop::open(SMALL).await;
+    let listed: Vec<_> = (0..1001).map(|_| Pubkey::new_from_array(rand::random())).collect();
+    let policy = |list: &[Pubkey]| {
+        format!("allow = {:?}\n{SMALL}", Vec::from_iter(list.iter().map(Pubkey::to_string)))
+    };
+    home.write("too-long.toml", policy(&listed));
+    assert!(home.refused("VALIDATION_FAILED", "apply shop too-long.toml").contains("allow"));
+    home.write("long.toml", policy(&listed[..1000]));
+    let (before, unlisted) = (home.text("policy shop"), listed[1000]);
+
+    let relay = Relay::to(network.url()).await;
+    relay.fail_after_sends(12);
+    let apply = home.spawn(&format!("apply shop long.toml --rpc {}", relay.url));
+    let cut = async {
+        while !relay.is_down() {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(120), cut).await.unwrap();
+    drop(apply);
+    assert_eq!(home.text("policy shop"), before);
+    home.ok(&format!("send shop {unlisted} 1"));
+
+    assert_eq!(home.ok("apply shop long.toml")["status"], "confirmed");
+    assert_eq!(home.ok("policy shop")["allow"].as_array().unwrap().len(), 1000);
+    home.refused("ADDRESS_NOT_ALLOWED", &format!("send shop {unlisted} 1"));
+    home.ok(&format!("send shop {} 1", listed[999]));
+    assert_eq!([network.lamports(unlisted).await, network.lamports(listed[999]).await], [SOL; 2]);
+}
