@@ -27,6 +27,13 @@ pub struct Args {
 impl Args {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let doc = PolicyDoc::from_file(&self.file)?;
+        // A failed `bursar policy … > FILE` leaves this, and applying it would drop every counter.
+        if !self.shared && self.file.metadata().is_ok_and(|it| it.is_file() && it.len() == 0) {
+            let file = self.file.display();
+            return Err(Error::invalid(format!(
+                "{file} is empty. To stop all payments, use `bursar freeze`."
+            )));
+        }
         let actor = self.signing.actor(context).await?;
         let wallet = actor.own_wallet(&self.wallet).await?;
         let applied = propose(context, &actor, &wallet, self.shared, &doc).await?;

@@ -37,6 +37,8 @@ async fn only_loosening_is_asked_about_and_nothing_unfreezes_or_forgets() {
     assert!(
         home.refused("VALIDATION_FAILED", "apply shop typo.toml --yes").contains("typo.toml:2")
     );
+    home.write("empty.toml", "");
+    assert!(home.refused("VALIDATION_FAILED", "apply shop empty.toml --yes").contains("empty"));
     assert_eq!(home.text("policy shop"), before);
 
     let tightened = home.ok("policy shop --daily 1.5 --freeze");
