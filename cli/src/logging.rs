@@ -1,11 +1,17 @@
 //! Logs on standard error, from Bursar's own crates only: those of others can show an RPC URL's key.
 
+#[cfg(feature = "otlp")]
+mod otlp;
+
 use bursar_client::{Error, Result};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 /// Keeps logs going until it is dropped.
-pub struct Logging;
+pub struct Logging {
+    #[cfg(feature = "otlp")]
+    _export: Option<otlp::Export>,
+}
 
 /// Starts logging at the level that `BURSAR_LOG` names, or else of warnings and errors.
 pub fn start() -> Result<Logging> {
@@ -22,8 +28,16 @@ pub fn start() -> Result<Logging> {
         .log_internal_errors(false)
         .with_filter(ours(level));
     let subscriber = tracing_subscriber::registry().with(console);
+    #[cfg(feature = "otlp")]
+    let export = otlp::Export::from_env()?;
+    #[cfg(feature = "otlp")]
+    let subscriber =
+        subscriber.with(export.as_ref().map(|it| it.layer().with_filter(ours(LevelFilter::INFO))));
     tracing::subscriber::set_global_default(subscriber).map_err(crate::system_error)?;
-    Ok(Logging)
+    Ok(Logging {
+        #[cfg(feature = "otlp")]
+        _export: export,
+    })
 }
 
 fn ours(level: LevelFilter) -> Targets {
