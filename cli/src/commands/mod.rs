@@ -57,7 +57,7 @@ pub enum Command {
     Close(close::Args),
     List(list::Args),
     Limits(limits::Args),
-    Policy(policy::Args),
+    Policy(Box<policy::Args>),
     Apply(apply::Args),
     Send(send::Args),
     Status(status::Args),
