@@ -1,8 +1,9 @@
-use super::{MILLI, Shop, address, each, relay::Relay, text};
+use super::{MILLI, Shop, address, each, take_down, text};
 use bursar_client::program::Payment;
 use bursar_client::{Plan, Pubkey, signer};
 use bursar_tests::network::{Network, SOL, stranger};
 use bursar_tests::process::Home;
+use bursar_tests::proxy::Proxy;
 
 #[tokio::test]
 async fn a_broken_journal_stops_sends_but_not_the_owner_and_a_rebuild_mends_it() {
@@ -32,8 +33,8 @@ async fn a_broken_journal_stops_sends_but_not_the_owner_and_a_rebuild_mends_it()
 #[tokio::test(flavor = "multi_thread")]
 async fn history_filters_pages_exports_and_proves_and_outlasts_the_node() {
     let Shop { network, mut home, .. } = Shop::open("[limits.SOL]\nper_tx = 1").await;
-    let (relay, to) = (Relay::to(network.url()).await, stranger());
-    home.set("BURSAR_RPC", format!("{}/?api-key=very-secret-key", relay.url));
+    let (proxy, to) = (Proxy::start(network.url()).await, stranger());
+    home.set("BURSAR_RPC", format!("{}/?api-key=very-secret-key", proxy.url()));
     home.ok(&format!("send shop {to} 0.1 --reason =1+1"));
     home.exits(1, &format!("send shop {to} 2"));
     let last = home.ok(&format!("send shop {to} 0.3"));
@@ -57,7 +58,7 @@ async fn history_filters_pages_exports_and_proves_and_outlasts_the_node() {
     home.write("proof.json", proof.to_string().replace("0.3 SOL", "0.4 SOL"));
     home.refused("VALIDATION_FAILED", &check);
 
-    relay.set_down(true);
+    take_down(&proxy);
     home.set("BURSAR_LOG", "trace");
     let offline = home.run("history shop");
     assert!(
@@ -70,15 +71,15 @@ async fn history_filters_pages_exports_and_proves_and_outlasts_the_node() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_spend_with_the_exported_key_is_unknown_and_watch_freezes_after_an_outage() {
     let network = Network::start().await;
-    let (home, thief, relay) =
-        (Home::new(network.url()), stranger(), Relay::to(network.url()).await);
+    let (home, thief, proxy) =
+        (Home::new(network.url()), stranger(), Proxy::start(network.url()).await);
     let vault = address(&home.ok("create shop")["address"]);
     home.ok("fund shop 1");
     home.ok("agent export shop stolen.json");
     let guardian = home.key("guardian.json");
     let watch = format!(
         "watch shop --freeze-on-unknown --signer guardian.json --interval 1s --rpc {}",
-        relay.url
+        proxy.url()
     );
     home.refused("UNAUTHORIZED", &watch);
     home.ok(&format!("roles shop --guardian {guardian}"));
@@ -91,7 +92,7 @@ async fn a_spend_with_the_exported_key_is_unknown_and_watch_freezes_after_an_out
     watch.line_with("[confirmed]");
     assert_eq!(network.vault(vault).await.frozen, 0);
 
-    relay.set_down(true);
+    take_down(&proxy);
     watch.line_with("Still trying");
     steal(&network, &home, vault, thief).await;
     // This sync is the first to see the theft, and the watch must still act on it.
@@ -100,7 +101,7 @@ async fn a_spend_with_the_exported_key_is_unknown_and_watch_freezes_after_an_out
         history.stderr.contains("1 UNKNOWN SPEND") && history.stdout.contains("UNKNOWN SPEND"),
         "{history:?}"
     );
-    relay.set_down(false);
+    proxy.heal();
     watch.line_with("The wallet was frozen");
     assert_eq!(watch.stop("TERM"), Some(0));
     assert_eq!((network.vault(vault).await.frozen, network.lamports(thief).await), (1, 50 * MILLI));

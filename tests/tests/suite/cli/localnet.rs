@@ -1,6 +1,7 @@
-use super::{each, relay::Relay, text};
+use super::{each, take_down, text};
 use bursar_tests::network::{stranger, token};
 use bursar_tests::process::{Home, Running};
+use bursar_tests::proxy::Proxy;
 use serde_json::Value;
 
 fn start(home: &Home, flags: &str) -> (Running, Value) {
@@ -32,8 +33,8 @@ async fn the_local_network_is_found_by_its_home_and_keeps_its_state_until_a_rese
     home.refused("NOT_FOUND", "history shop");
 
     // A node that is down is an error, and never an empty list.
-    let relay = Relay::to(text(&ready["rpc_url"])).await;
-    relay.set_down(true);
-    home.set("BURSAR_RPC", relay.url);
+    let proxy = Proxy::start(text(&ready["rpc_url"])).await;
+    take_down(&proxy);
+    home.set("BURSAR_RPC", proxy.url());
     home.refused("CHAIN_ERROR", "list");
 }

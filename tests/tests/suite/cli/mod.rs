@@ -8,7 +8,6 @@ mod concurrency;
 mod localnet;
 mod paying;
 mod policies;
-mod relay;
 mod roles;
 mod unsigned;
 mod usage;
@@ -16,6 +15,7 @@ mod usage;
 use bursar_client::Pubkey;
 use bursar_tests::network::Network;
 use bursar_tests::process::Home;
+use bursar_tests::proxy::{Proxy, Reply};
 use serde_json::Value;
 
 /// A thousandth of a SOL, in lamports.
@@ -38,6 +38,11 @@ impl Shop {
         home.ok("fund shop 10");
         Shop { network, home, vault: address(&created["address"]) }
     }
+}
+
+/// Makes the node behind `proxy` look as if it were down.
+fn take_down(proxy: &Proxy) {
+    proxy.answer(|_| async { Reply::Http(503) });
 }
 
 #[track_caller]

@@ -1,8 +1,12 @@
-use super::{Shop, each, relay::Relay};
+use super::{Shop, each};
 use bursar_client::Pubkey;
 use bursar_tests::network::{SOL, stranger, token};
 use bursar_tests::process::Home;
+use bursar_tests::proxy::{Proxy, Reply, SEND};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
+use tokio::sync::Notify;
 
 const SMALL: &str = "[limits.SOL]\ndaily = 2";
 
@@ -65,15 +69,17 @@ async fn an_interrupted_apply_of_a_thousand_addresses_leaves_the_old_policy_and_
     home.write("long.toml", policy(&listed[..1000]));
     let (before, unlisted) = (home.text("policy shop"), listed[1000]);
 
-    let relay = Relay::to(network.url()).await;
-    relay.fail_after_sends(12);
-    let apply = home.spawn(&format!("apply shop long.toml --rpc {}", relay.url));
-    let cut = async {
-        while !relay.is_down() {
-            tokio::time::sleep(Duration::from_millis(20)).await;
+    let (proxy, cut) = (Proxy::start(network.url()).await, Arc::new(Notify::new()));
+    let (sends, on_cut) = (AtomicUsize::new(0), cut.clone());
+    proxy.answer(move |call| {
+        let is_lost = call.method == SEND && sends.fetch_add(1, Ordering::SeqCst) >= 12;
+        if is_lost {
+            on_cut.notify_one();
         }
-    };
-    tokio::time::timeout(Duration::from_secs(120), cut).await.unwrap();
+        async move { if is_lost { Reply::Cut } else { call.forward().await } }
+    });
+    let apply = home.spawn(&format!("apply shop long.toml --rpc {}", proxy.url()));
+    tokio::time::timeout(Duration::from_secs(120), cut.notified()).await.unwrap();
     drop(apply);
     assert_eq!(home.text("policy shop"), before);
     home.ok(&format!("send shop {unlisted} 1"));

@@ -1,8 +1,9 @@
-use super::{Shop, address, text};
+use super::{Shop, address, take_down, text};
 use bursar_client::signer::Signer;
 use bursar_client::{Plan, Pubkey};
 use bursar_tests::network::{Network, SOL, stranger};
 use bursar_tests::process::Home;
+use bursar_tests::proxy::Proxy;
 use solana_keypair::Keypair;
 
 #[tokio::test]
@@ -49,9 +50,9 @@ async fn every_owner_command_can_be_printed_signed_and_submitted() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_cold_key_commits_a_large_policy_with_one_signature_a_day_later() {
     let network = Network::start().await;
-    let no_network = super::relay::Relay::to(network.url()).await;
-    no_network.set_down(true);
-    let (mut hot, cold) = (Home::new(network.url()), Home::new(&no_network.url));
+    let no_network = Proxy::start(network.url()).await;
+    take_down(&no_network);
+    let (mut hot, cold) = (Home::new(network.url()), Home::new(&no_network.url()));
     let (owner, payer) = (cold.key("cold.json"), hot.key("payer.json"));
     hot.set("BURSAR_OWNER", owner.to_string());
     network.airdrop(owner, SOL).await;
