@@ -53,12 +53,14 @@ impl Agent {
 
     /// Brings a record up to date, as far as that is possible by `deadline`.
     pub(super) async fn settle(&self, mut record: Record, deadline: Instant) -> Record {
-        if record.status == Status::Confirmed && self.was_forked_away(&record).await {
-            let cause = "A fork took the transaction back and it has expired since, so nothing was paid. It is safe to send again.";
-            self.client().notifier.notify(self.notice(Kind::Fork, &record, cause.into()));
-            return self
-                .commit(&record, record.next(Status::Failed).refused(Error::chain(cause)))
-                .await;
+        if record.status == Status::Confirmed && self.is_in_doubt(&record).await {
+            let has_landed = persist(deadline, || self.has_landed(&record)).await;
+            if has_landed != Some(true) {
+                let text = "A fork seems to have taken back a confirmed transaction.";
+                self.client().notifier.notify(self.notice(Kind::Fork, &record, text.into()));
+                let pending = record.next(Status::Pending).reaching(Status::Pending);
+                record = self.commit(&record, pending).await;
+            }
         }
         // It is pending again if another call has meanwhile signed its next attempt.
         while record.status == Status::Pending {
@@ -109,19 +111,14 @@ impl Agent {
         self.commit(&record, next).await
     }
 
-    /// Whether a recent confirmation has provably been undone. The mirror only notices that for an
-    /// event that it has seen.
-    async fn was_forked_away(&self, record: &Record) -> bool {
+    /// Whether the node now says that a recently confirmed transaction expired unseen. The mirror
+    /// only notices a fork that takes back an event it has read.
+    async fn is_in_doubt(&self, record: &Record) -> bool {
         let is_recent = record.at + FORK_WATCH > jiff::Timestamp::now();
         let Some(attempt) = record.attempt.as_ref().filter(|_| is_recent) else { return false };
         let Ok(signature) = attempt.signature.parse() else { return false };
-        let proof = async {
-            let landing = self.client().look_up(signature, None, Some(attempt.last_valid_height));
-            Ok::<_, Error>(
-                matches!(landing.await?, Landing::Expired) && !self.has_landed(record).await?,
-            )
-        };
-        matches!(timeout(STATUS_WAIT, proof).await, Ok(Ok(true)))
+        let landing = self.client().look_up(signature, None, Some(attempt.last_valid_height));
+        matches!(timeout(STATUS_WAIT, landing).await, Ok(Ok(Landing::Expired)))
     }
 
     /// Whether the vault's events show a record's attempt. Asked once that has expired, so that the

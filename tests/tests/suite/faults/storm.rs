@@ -11,8 +11,10 @@ use futures::future::join_all;
 use rand::{Rng, SeedableRng, rngs::StdRng};
 use std::collections::{BTreeMap, HashSet};
 
-/// How many intents one sender works on at once.
-const AT_ONCE: usize = 16;
+/// How many new intents each sender is given.
+const NEW: usize = 8;
+/// How many it works on in all, the latest first.
+const AT_ONCE: usize = 20;
 
 struct Bill {
     intent: Intent,
@@ -94,8 +96,14 @@ async fn no_keyed_intent_is_paid_twice_or_lost_and_every_report_matches_the_chai
 
     let mut tally = BTreeMap::<String, usize>::new();
     // A machine too busy for these timeouts leaves more to the calm at the end.
-    for _ in 0..count / 4 {
-        let open = bills.iter().enumerate().filter(|(_, bill)| !bill.is_settled).take(AT_ONCE);
+    for life in 1..=bills.len().div_ceil(NEW) + 4 {
+        let open = bills
+            .iter()
+            .enumerate()
+            .take(life * NEW)
+            .rev()
+            .filter(|(_, bill)| !bill.is_settled)
+            .take(AT_ONCE);
         let calls = open.flat_map(|(at, bill)| {
             vec![(at, bill.intent.clone()); 1 + usize::from(bill.is_doubled)]
         });
@@ -104,10 +112,10 @@ async fn no_keyed_intent_is_paid_twice_or_lost_and_every_report_matches_the_chai
             break;
         }
         weather.change();
-        let fuse = Fuse::new(random.random_range(0..120 * calls.len() as i64));
+        let fuse = Fuse::new(random.random_range(0..200 * calls.len() as i64));
         let (for_proxy, sky, told) = (fuse.clone(), weather.clone(), reports.clone());
         proxy.answer(move |call| for_proxy.clone().around(sky.clone().answer(call)));
-        let resumes = random.random_bool(0.5);
+        let resumes = random.random_bool(0.25);
         let work = move |agent: Agent| async move {
             let sends = join_all(calls.iter().map(async |(at, intent)| {
                 let outcome = agent.send(intent).await.unwrap();
@@ -125,7 +133,7 @@ async fn no_keyed_intent_is_paid_twice_or_lost_and_every_report_matches_the_chai
             *tally.entry(outcome.status.to_string()).or_default() += 1;
             bills[at].check(outcome, &network, &weather).await;
         }
-        if random.random_bool(0.5) {
+        if random.random_bool(0.7) {
             network.warp(EXPIRY).await;
         }
     }
@@ -136,7 +144,7 @@ async fn no_keyed_intent_is_paid_twice_or_lost_and_every_report_matches_the_chai
     );
 
     network.warp(EXPIRY).await;
-    for some in bills.chunks(AT_ONCE) {
+    for some in bills.chunks(NEW) {
         join_all(some.iter().map(async |bill| {
             let outcome = wallet.send(&bill.intent).await;
             assert_status(&outcome, Confirmed);

@@ -19,6 +19,8 @@ pub enum Fault {
     Lag,
     /// A transaction is accepted, and never passed on.
     Lost,
+    /// A transaction is passed on, and the node never admits to having seen it.
+    Unseen,
     /// A transaction lands on a fork, which shows it at this commitment until it is abandoned.
     Fork(&'static str),
 }
@@ -41,8 +43,8 @@ const OF_REQUESTS: [Fault; 12] = {
         Lag,
     ]
 };
-const OF_TRANSACTIONS: [Fault; 3] =
-    [Fault::Lost, Fault::Fork("processed"), Fault::Fork("confirmed")];
+const OF_TRANSACTIONS: [Fault; 4] =
+    [Fault::Lost, Fault::Unseen, Fault::Fork("processed"), Fault::Fork("confirmed")];
 
 pub struct Weather(Mutex<State>);
 
@@ -50,7 +52,7 @@ pub struct State {
     random: StdRng,
     /// The share of requests that go wrong just now.
     severity: f64,
-    /// The fate of each transaction that has been broadcast since the weather last changed.
+    /// What is in store for each transaction that has been broadcast.
     fates: HashMap<String, Option<Fault>>,
     /// The first answer to each question, which is what a lagging node still gives.
     old_answers: HashMap<String, Reply>,
@@ -76,11 +78,11 @@ impl Weather {
         self.0.lock().unwrap()
     }
 
-    /// Abandons every fork, and picks a new severity.
+    /// Lets lost transactions through, abandons every fork, and picks a new severity.
     pub fn change(&self) {
         let state = &mut *self.state();
-        state.fates.clear();
-        state.severity = *[0.1, 0.25, 0.5].choose(&mut state.random).unwrap();
+        state.fates.retain(|_, fate| *fate == Some(Fault::Unseen));
+        state.severity = *[0.0, 0.0, 0.1, 0.25, 0.5].choose(&mut state.random).unwrap();
         if state.random.random_ratio(1, 4) {
             state.old_answers.clear();
         }
@@ -117,7 +119,7 @@ impl Weather {
                 tokio::spawn(async move { (sleep.await, call.forward().await) });
                 Reply::Cut
             }
-            Some(Fault::Lag) => self.lagging(&call).await,
+            Some(Fault::Lag | Fault::Unseen) => self.lagging(&call).await,
             Some(Fault::Fork(commitment)) if call.method == STATUSES => {
                 call.claim_status(commitment, None).await
             }
@@ -145,14 +147,15 @@ impl State {
     fn fault_for(&mut self, call: &Call) -> Option<Fault> {
         let signature = call.signature().unwrap_or_default();
         if call.method == SEND && self.broadcast.insert(signature.clone()) {
-            let fate = self.pick(&OF_TRANSACTIONS, 0.3);
+            let fate = self.pick(&OF_TRANSACTIONS, 0.35);
             self.fates.insert(signature.clone(), fate);
             if fate == Some(Fault::Fork("confirmed")) {
                 self.confirmed_on_a_fork.insert(signature.clone());
             }
         }
         match (call.method.as_str(), self.fates.get(&signature).copied().flatten()) {
-            (SEND, Some(fate)) | (STATUSES, Some(fate @ Fault::Fork(_))) => Some(fate),
+            (SEND, Some(fate @ (Fault::Lost | Fault::Fork(_))))
+            | (STATUSES, Some(fate @ (Fault::Unseen | Fault::Fork(_)))) => Some(fate),
             _ => self.pick(&OF_REQUESTS, self.severity),
         }
     }
