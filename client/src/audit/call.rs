@@ -38,7 +38,9 @@ impl Call {
         match super::event::kind_of(entry).ok()? {
             Requested => self.at(5),
             Rejected => self.at(2),
-            Paid if entry.approved != 0 => self.optional(7),
+            Paid if entry.approved == 0 => None,
+            Paid if self.data.starts_with(ix::TransferSol::DISCRIMINATOR) => self.optional(8),
+            Paid => self.optional(12),
             _ => None,
         }
     }
@@ -63,7 +65,7 @@ impl Call {
         if let Some(ix::TransferSol { args }) = self.args() {
             paid(args, SOL_MINT)
         } else if let Some(ix::TransferToken { args }) = self.args() {
-            paid(args, self.at(8)?)
+            paid(args, self.at(5)?)
         } else if let Some(ix::TopUp { amount, intent_id }) = self.args() {
             let (party, detail) = (self.at(3)?, SOL_MINT);
             Some(Entry { amount, agent, party, detail, intent_id, ..Entry::of(ToppedUp) })

@@ -9,7 +9,7 @@ use solana_instruction::{AccountMeta, Instruction};
 use solana_system_interface::program::ID as SYSTEM;
 use spl_associated_token_account_interface::address::get_associated_token_address_with_program_id;
 
-/// The Clock sysvar. A transfer that is given it first among its remaining accounts takes fewer units.
+/// The Clock sysvar.
 pub(crate) const CLOCK: Pubkey =
     Pubkey::from_str_const("SysvarC1ock11111111111111111111111111111111");
 
@@ -108,12 +108,13 @@ impl Program {
                 policy,
                 signer,
                 recipient,
+                clock: Some(CLOCK),
                 shared_policy,
                 cosigner,
                 request,
             };
             let transfer = self.instruction(accounts, instruction::TransferSol { args });
-            return reading(reading(transfer, &[CLOCK]), &payment.price_accounts);
+            return self.trimmed(reading(transfer, &payment.price_accounts));
         };
         let accounts = accounts::TransferToken {
             vault,
@@ -121,6 +122,7 @@ impl Program {
             policy,
             signer,
             recipient,
+            clock: Some(CLOCK),
             shared_policy,
             cosigner,
             request,
@@ -133,10 +135,15 @@ impl Program {
             system_program: route.rent_payer.and(Some(SYSTEM)),
             memo_program: route.memo_program(),
         };
-        let transfer = self.instruction(accounts, instruction::TransferToken { args });
-        let mut transfer = reading(transfer, &[CLOCK]);
+        let mut transfer = self.instruction(accounts, instruction::TransferToken { args });
         transfer.accounts.extend_from_slice(&route.hook_accounts);
-        reading(transfer, &payment.price_accounts)
+        self.trimmed(reading(transfer, &payment.price_accounts))
+    }
+
+    /// A transfer without the absent accounts at its end, each of which would cost compute units.
+    fn trimmed(self, mut transfer: Instruction) -> Instruction {
+        while transfer.accounts.pop_if(|meta| meta.pubkey == self.id).is_some() {}
+        transfer
     }
 
     /// Leaves `payment` for the approver, at [`Program::next_request_address`].

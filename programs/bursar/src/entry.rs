@@ -55,7 +55,7 @@ fn report(refusal: crate::error::BursarError) -> u64 {
 ///
 /// It leaves out the comparison of each account's address with the instruction's, which costs 70
 /// compute units and which the runtime makes again.
-#[inline(never)]
+#[inline(always)]
 pub(crate) fn invoke_transfer(
     instruction: &InstructionView,
     views: [&AccountView; 4],
@@ -65,7 +65,16 @@ pub(crate) fn invoke_transfer(
     if source.is_borrowed() || destination.is_borrowed() {
         return None;
     }
-    // SAFETY: the two accounts that a transfer writes to are not borrowed.
-    unsafe { invoke_signed_unchecked(instruction, &views.map(CpiAccount::from), signers) };
+    let mut accounts = [const { MaybeUninit::uninit() }; 4];
+    for (view, account) in views.into_iter().zip(&mut accounts) {
+        CpiAccount::init_from_account_view(view, account);
+        // Keeps the compiler from loading all four at once, for which it has too few registers.
+        core::hint::black_box(account);
+    }
+    // SAFETY: all four are initialised, and the two that a transfer writes to are not borrowed.
+    unsafe {
+        let accounts = core::slice::from_raw_parts(accounts.as_ptr().cast(), accounts.len());
+        invoke_signed_unchecked(instruction, accounts, signers);
+    }
     Some(())
 }

@@ -31,8 +31,9 @@ impl TransferArgs {
     }
 }
 
-/// Remaining accounts: optionally the Clock sysvar first, which saves compute units; then every
-/// price account that the policies pin for SOL.
+/// Absent accounts at the end may be left out.
+///
+/// Remaining accounts: every price account that the policies pin for SOL.
 #[derive(Accounts)]
 pub struct TransferSol<'info> {
     /// The vault that pays.
@@ -48,6 +49,8 @@ pub struct TransferSol<'info> {
     /// CHECK: the wallet to pay, which the policy judges.
     #[account(mut)]
     pub recipient: UncheckedAccount<'info>,
+    /// The Clock sysvar, which saves a syscall's compute units.
+    pub clock: Option<Sysvar<'info, Clock>>,
     /// The vault's shared policy, if it has one.
     pub shared_policy: Option<AccountLoader<'info, StoredPolicy>>,
     /// The approver, when they sign beside the agent.
@@ -57,8 +60,9 @@ pub struct TransferSol<'info> {
     pub request: Option<Account<'info, Request>>,
 }
 
-/// Remaining accounts: optionally the Clock sysvar first, which saves compute units; then, in any
-/// order, the pinned price accounts and those of a transfer hook.
+/// Absent accounts at the end may be left out.
+///
+/// Remaining accounts, in any order: the pinned price accounts and those of a transfer hook.
 #[derive(Accounts)]
 pub struct TransferToken<'info> {
     /// The vault that pays.
@@ -73,13 +77,6 @@ pub struct TransferToken<'info> {
     pub signer: Signer<'info>,
     /// CHECK: the wallet to pay, which the policy judges.
     pub recipient: UncheckedAccount<'info>,
-    /// The vault's shared policy, if it has one.
-    pub shared_policy: Option<AccountLoader<'info, StoredPolicy>>,
-    /// The approver, when they sign beside the agent.
-    pub cosigner: Option<Signer<'info>>,
-    /// The waiting request that the approver executes.
-    #[account(mut)]
-    pub request: Option<Account<'info, Request>>,
     /// CHECK: the mint, which the policy pins.
     pub mint: UncheckedAccount<'info>,
     /// CHECK: a token account of the vault's.
@@ -90,6 +87,15 @@ pub struct TransferToken<'info> {
     pub destination: UncheckedAccount<'info>,
     /// CHECK: SPL Token or Token-2022.
     pub token_program: UncheckedAccount<'info>,
+    /// The Clock sysvar, which saves a syscall's compute units.
+    pub clock: Option<Sysvar<'info, Clock>>,
+    /// The vault's shared policy, if it has one.
+    pub shared_policy: Option<AccountLoader<'info, StoredPolicy>>,
+    /// The approver, when they sign beside the agent.
+    pub cosigner: Option<Signer<'info>>,
+    /// The waiting request that the approver executes.
+    #[account(mut)]
+    pub request: Option<Account<'info, Request>>,
     /// To open `destination`: fronts its rent, and is repaid by the vault.
     #[account(mut)]
     pub payer: Option<Signer<'info>>,

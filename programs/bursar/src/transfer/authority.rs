@@ -1,6 +1,7 @@
 use super::args::Args;
+use super::has_signed;
+use super::optional::{Optional, Place};
 use super::payment::Payment;
-use super::{has_signed, optional};
 use crate::error::{BursarError, Checked, ensure};
 use crate::state::{Agent, Request, RequestStatus, Vault};
 use anchor_lang::AccountDeserialize;
@@ -16,17 +17,18 @@ impl Payment<'_> {
         self,
         (vault, agent): (&Vault, &Agent),
         args: Args,
+        optional: Optional,
         mint: &Address,
         now: i64,
     ) -> Checked<()> {
-        let approver = match optional(self.request()) {
+        let approver = match optional.get(Place::Request) {
             Some(request) => {
                 self.spend_request(request, vault, args, mint, now)?;
                 self.signer()
             }
             None => {
                 ensure(has_signed(self.signer(), &agent.key), BursarError::NotTheAgent)?;
-                self.cosigner()
+                optional.get(Place::Cosigner).ok_or(BursarError::NotTheApprover)?
             }
         };
         ensure(has_signed(approver, vault.effective_approver()), BursarError::NotTheApprover)?;

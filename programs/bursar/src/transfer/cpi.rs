@@ -1,8 +1,8 @@
 //! A token transfer's calls to other programs.
 
-use super::optional;
+use super::optional::{Optional, Place};
 use super::token::TokenPayment;
-use crate::error::{BursarError, Checked, ensure};
+use crate::error::{BursarError, Checked};
 use crate::state::{Fixed, Vault};
 use crate::token::{ASSOCIATED_TOKEN_PROGRAM, MEMO_PROGRAM, REQUIRED_MEMO, transfer_checked};
 use bursar_policy::Spend;
@@ -13,18 +13,13 @@ use pinocchio::instruction::{InstructionAccount, InstructionView};
 /// Opens the recipient's associated token account, and returns what that cost the payer.
 #[cold]
 #[inline(never)]
-pub(super) fn open_account(accounts: TokenPayment) -> Checked<u64> {
+pub(super) fn open_account(accounts: TokenPayment, optional: Optional) -> Checked<u64> {
     const CREATE: &[u8] = &[0];
-    let (payer, account) = (accounts.payer(), accounts.destination());
-    ensure(payer.is_signer(), BursarError::MissingAccounts)?;
-    let views = [
-        payer,
-        account,
-        accounts.recipient(),
-        accounts.mint(),
-        accounts.system(),
-        accounts.program(),
-    ];
+    let payer = optional.get(Place::Payer).filter(|payer| payer.is_signer());
+    let (payer, system) =
+        payer.zip(optional.get(Place::System)).ok_or(BursarError::MissingAccounts)?;
+    let account = accounts.destination();
+    let views = [payer, account, accounts.recipient(), accounts.mint(), system, accounts.program()];
     let mut metas = views.map(|view| InstructionAccount::readonly(view.address()));
     metas[0] = InstructionAccount::writable_signer(payer.address());
     metas[1] = InstructionAccount::writable(account.address());
@@ -37,11 +32,7 @@ pub(super) fn open_account(accounts: TokenPayment) -> Checked<u64> {
 
 /// Has the token program move the tokens, under the vault's signature.
 #[inline(never)]
-pub(super) fn transfer(
-    accounts: TokenPayment,
-    spend: &Spend,
-    extras: &[AccountView],
-) -> Checked<()> {
+pub(super) fn transfer(accounts: TokenPayment, spend: &Spend, optional: Optional) -> Checked<()> {
     let vault_data = accounts.vault().try_borrow().or(Err(BursarError::WrongVault))?;
     let vault = vault_data
         .get(8..Vault::TAIL)
@@ -58,7 +49,7 @@ pub(super) fn transfer(
     let transfer =
         InstructionView { program_id: accounts.program().address(), data: &data, accounts: &metas };
     if spend.is_token_2022 {
-        return transfer_with_extensions(accounts, &transfer, &signers, extras);
+        return transfer_with_extensions(accounts, &transfer, &signers, optional);
     }
     crate::entry::invoke_transfer(&transfer, views(accounts), &signers)
         .ok_or(BursarError::CallFailed)
@@ -75,15 +66,16 @@ fn transfer_with_extensions(
     accounts: TokenPayment,
     transfer: &InstructionView,
     signers: &[Signer],
-    extras: &[AccountView],
+    optional: Optional,
 ) -> Checked<()> {
-    if optional(accounts.memo()).is_some() {
+    if optional.get(Place::Memo).is_some() {
         let memo =
             InstructionView { program_id: &MEMO_PROGRAM, data: REQUIRED_MEMO, accounts: &[] };
         invoke::<0, &AccountView>(&memo, &[]).or(Err(BursarError::CallFailed))?;
     }
     // No extra account is passed on as a signer, so a hook can use nobody's signature. One that
     // lists the vault gets it read-only, since it is borrowed for its seeds.
+    let extras = optional.remaining();
     let unsigned = extras.iter().map(|view| {
         InstructionAccount::new(view.address(), view.is_writable() && !view.is_borrowed(), false)
     });

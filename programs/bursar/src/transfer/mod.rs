@@ -18,6 +18,7 @@ macro_rules! accounts {
 mod args;
 mod authority;
 mod cpi;
+mod optional;
 mod payment;
 mod sol;
 mod token;
@@ -38,12 +39,6 @@ fn same(one: &Address, other: &Address) -> bool {
 #[inline(always)]
 fn has_signed(account: &AccountView, key: &Address) -> bool {
     account.is_signer() && same(account.address(), key)
-}
-
-/// An optional account. Anchor's clients put the program's id in the place of an absent one.
-#[inline(always)]
-fn optional(account: &AccountView) -> Option<&AccountView> {
-    (*account.address() != crate::ID).then_some(account)
 }
 
 /// Moves lamports out of the vault with no CPI, leaving its rent reserve.

@@ -1,4 +1,5 @@
 use super::args::Args;
+use super::optional::{Optional, Place};
 use super::{has_signed, same};
 use crate::error::{BursarError, Checked, ensure};
 use crate::event::{Effect, Entry, EventKind};
@@ -14,10 +15,10 @@ use pinocchio::{AccountView, Address};
 
 /// The accounts with which both transfers start.
 #[derive(Clone, Copy)]
-pub(super) struct Payment<'a>(pub &'a [AccountView; 8]);
+pub(super) struct Payment<'a>(pub &'a [AccountView; 5]);
 
 impl<'a> Payment<'a> {
-    accounts!(0 vault, 1 agent, 2 policy, 3 signer, 4 recipient, 5 shared_policy, 6 cosigner, 7 request);
+    accounts!(0 vault, 1 agent, 2 policy, 3 signer, 4 recipient);
 
     /// What the instruction asks for, as a spend of `mint`.
     #[inline(always)]
@@ -50,7 +51,7 @@ impl<'a> Payment<'a> {
         args: Args,
         spend: &Spend,
         requested_as: &Address,
-        extras: &[AccountView],
+        optional: Optional,
     ) -> Checked<u64> {
         let (mut vault_view, mut agent_view) = (*self.vault(), *self.agent());
         // The borrows also refuse one account passed in two places.
@@ -60,18 +61,22 @@ impl<'a> Payment<'a> {
             Vault::split_bytes(&mut vault_data).ok_or(BursarError::WrongVault)?;
         let (agent, counters) = Agent::split(&mut agent_data).ok_or(BursarError::WrongAgent)?;
         self.check_accounts(agent, spend)?;
-        let now = now(extras)?;
+        let now = now(optional)?;
         if spend.approved {
-            self.check_approval((vault, agent), args, requested_as, now.into())?;
+            self.check_approval((vault, agent), args, optional, requested_as, now.into())?;
         }
 
         let data = self.policy().try_borrow().or(Err(BursarError::WrongPolicy))?;
         let own = Budget { policy: StoredPolicy::rules(&data)?, counters };
         let micro_usd = if *key(&vault.shared_policy) == Key::NONE {
-            Gate { vault, agent, own, shared: None }.pass(spend, now, &TransferPrices(extras))?
+            Gate { vault, agent, own, shared: None }.pass(
+                spend,
+                now,
+                &TransferPrices(optional.0),
+            )?
         } else {
             let Budget { policy, counters } = own;
-            self.pass_shared((vault, agent), (policy, counters), shared_tail, spend, now, extras)?
+            self.pass_shared((vault, agent), (policy, counters), shared_tail, spend, now, optional)?
         };
         self.record(vault, &args.intent_id, spend, now, micro_usd)?;
         Ok(vault.rent_reserve)
@@ -99,15 +104,16 @@ impl<'a> Payment<'a> {
         shared_tail: &mut [u8],
         spend: &Spend,
         now: Timestamp,
-        prices: &[AccountView],
+        optional: Optional,
     ) -> Checked<u64> {
-        let (own, account) = (Budget { policy, counters }, self.shared_policy());
+        let own = Budget { policy, counters };
+        let account = optional.get(Place::SharedPolicy).ok_or(BursarError::WrongPolicy)?;
         ensure(same(account.address(), &vault.shared_policy), BursarError::WrongPolicy)?;
         let data = account.try_borrow().or(Err(BursarError::WrongPolicy))?;
         let counters =
             bytemuck::try_cast_slice_mut(shared_tail).or(Err(BursarError::WrongVault))?;
         let shared = Some(Budget { policy: StoredPolicy::rules(&data)?, counters });
-        Gate { vault, agent, own, shared }.pass(spend, now, &TransferPrices(prices))
+        Gate { vault, agent, own, shared }.pass(spend, now, &TransferPrices(optional.0))
     }
 
     #[inline(never)]
@@ -134,10 +140,10 @@ impl<'a> Payment<'a> {
     }
 }
 
-/// The cluster's time. Passing the Clock sysvar as the first extra account saves a syscall.
-#[inline(never)]
-fn now(extras: &[AccountView]) -> Checked<Timestamp> {
-    let seconds = match extras.first() {
+/// The cluster's time, from the Clock sysvar's account if that is there.
+#[inline(always)]
+fn now(optional: Optional) -> Checked<Timestamp> {
+    let seconds = match optional.0.get(Place::Clock as usize) {
         Some(clock) if same(clock.address(), &CLOCK_ID) => {
             let data = clock.try_borrow().or(Err(BursarError::CallFailed))?;
             let clock =

@@ -1,4 +1,5 @@
 use super::args::Args;
+use super::optional::Optional;
 use super::pay_out;
 use super::payment::Payment;
 use crate::error::{BursarError, Checked};
@@ -10,9 +11,9 @@ const NO_MINT: Address = Address::new_from_array([0; 32]);
 
 #[inline(never)]
 pub(crate) fn sol(accounts: &[AccountView], data: &[u8]) -> Checked<()> {
-    let (common, prices) = accounts.split_first_chunk().ok_or(BursarError::MissingAccounts)?;
-    let (payment, args) = (Payment(common), Args::parse(data)?);
+    let (required, rest) = accounts.split_first_chunk().ok_or(BursarError::MissingAccounts)?;
+    let (payment, args) = (Payment(required), Args::parse(data)?);
     let spend = payment.spend(args, &SOL_MINT, 9, false);
-    let rent_reserve = payment.settle(args, &spend, &NO_MINT, prices)?;
+    let rent_reserve = payment.settle(args, &spend, &NO_MINT, Optional(rest))?;
     pay_out(payment.vault(), rent_reserve, payment.recipient(), spend.amount)
 }

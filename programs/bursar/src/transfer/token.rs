@@ -1,4 +1,5 @@
 use super::args::Args;
+use super::optional::{Optional, Place};
 use super::payment::Payment;
 use super::{cpi, pay_out, same};
 use crate::error::{BursarError, Checked, ensure};
@@ -7,32 +8,33 @@ use crate::token::{self, TOKEN_2022_PROGRAM, TOKEN_PROGRAM};
 use bursar_policy::{Key, Spend};
 use pinocchio::AccountView;
 
-/// The accounts of a token transfer.
+/// The required accounts of a token transfer.
 #[derive(Clone, Copy)]
-pub(super) struct TokenPayment<'a>(&'a [AccountView; 16]);
+pub(super) struct TokenPayment<'a>(&'a [AccountView; 9]);
 
 impl<'a> TokenPayment<'a> {
-    accounts!(0 vault, 4 recipient, 8 mint, 9 source, 10 destination, 11 program, 12 payer, 14 system, 15 memo);
+    accounts!(0 vault, 4 recipient, 5 mint, 6 source, 7 destination, 8 program);
 }
 
 #[inline(never)]
 pub(crate) fn token(accounts: &[AccountView], data: &[u8]) -> Checked<()> {
-    let (named, extras) = accounts.split_first_chunk().ok_or(BursarError::MissingAccounts)?;
+    let (named, rest) = accounts.split_first_chunk().ok_or(BursarError::MissingAccounts)?;
     let payment = Payment(named.first_chunk().ok_or(BursarError::MissingAccounts)?);
-    let (accounts, args) = (TokenPayment(named), Args::parse(data)?);
+    let (accounts, optional, args) = (TokenPayment(named), Optional(rest), Args::parse(data)?);
     let mut spend = payment.spend(args, accounts.mint().address(), 0, false);
     accounts.read_mint(&mut spend)?;
     if accounts.destination().is_data_empty() {
-        spend.rent = cpi::open_account(accounts)?;
+        spend.rent = cpi::open_account(accounts, optional)?;
     }
-    let rent_reserve = payment.settle(args, &spend, accounts.mint().address(), extras)?;
+    let rent_reserve = payment.settle(args, &spend, accounts.mint().address(), optional)?;
     accounts.check_holders(spend.amount)?;
-    cpi::transfer(accounts, &spend, extras)?;
+    cpi::transfer(accounts, &spend, optional)?;
     // Only now: a direct debit before a CPI would unbalance the instruction.
-    match spend.rent {
-        0 => Ok(()),
-        rent => pay_out(accounts.vault(), rent_reserve, accounts.payer(), rent),
+    if spend.rent > 0 {
+        let payer = optional.get(Place::Payer).ok_or(BursarError::MissingAccounts)?;
+        pay_out(accounts.vault(), rent_reserve, payer, spend.rent)?;
     }
+    Ok(())
 }
 
 impl TokenPayment<'_> {

@@ -52,6 +52,7 @@ impl<'info> Collect<'info> {
             signer: self.collector.to_account_info(),
             recipient: self.merchant.to_account_info(),
             shared_policy: self.shared_policy.as_deref().cloned(),
+            clock: None,
             cosigner: None,
             request: None,
         };
@@ -113,6 +114,7 @@ impl<'info> CollectToken<'info> {
             signer: collect.collector.to_account_info(),
             recipient: collect.merchant.to_account_info(),
             shared_policy: collect.shared_policy.as_deref().cloned(),
+            clock: None,
             cosigner: None,
             request: None,
             mint: self.mint.to_account_info(),

@@ -103,6 +103,7 @@ async fn the_idl_is_enough_to_open_a_vault_pay_and_read_the_event() -> Result<()
             signer: key,
             recipient,
             shared_policy: None,
+            clock: None,
             cosigner: None,
             request: None,
         };
