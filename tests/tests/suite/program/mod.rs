@@ -1,5 +1,5 @@
-//! The built program against raw transactions. A test named `invariant_N_…` tries to break one of
-//! the guarantees of the design.
+//! The built program against raw transactions. A test named `invariant_N_…` tries to break
+//! guarantee N of `docs/security.md`.
 
 mod accounts;
 mod agents;
