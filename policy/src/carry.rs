@@ -14,73 +14,76 @@ pub enum Origin {
     Empty,
 }
 
-/// Stands for a scope or an asset that the new policy lacks, and for a counter that is taken.
-const GONE: u32 = u32::MAX;
+/// Which spends a cap counts and over what length, as one number, because a commit compares every
+/// old cap with every new one. Caps that differ only in length are neighbours.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Identity(u64);
 
-/// Which spends a cap counts, over whatever length, as one number.
-fn subject(scope: u8, measure: u8, counts: u8) -> u32 {
-    u32::from_le_bytes([scope, measure, counts, 0])
-}
+impl Identity {
+    /// A cap whose scope or asset the new policy lacks, or whose counter cannot be handed on.
+    const GONE: Identity = Identity(u64::MAX);
 
-/// The subject of one of `old`'s caps in the indices of `new`, where scopes go by name and assets
-/// by mint.
-fn subject_in(new: &Policy, old: &Policy, cap: &Cap) -> Option<u32> {
-    let name = old.scopes().ok()?.get(usize::from(cap.scope))?.name;
-    let scope = new.scopes().ok()?.iter().position(|scope| scope.name == name)?;
-    let measure = match old.assets().ok()?.get(usize::from(cap.measure)) {
-        Some(asset) => new.asset(&asset.mint).ok()??.0 as u8,
-        None => cap.measure,
-    };
-    Some(subject(scope as u8, measure, cap.counts))
+    fn new(scope: u8, measure: u8, cap: &Cap) -> Identity {
+        let subject = u32::from_le_bytes([scope, measure, cap.counts, 0]);
+        Identity(u64::from(subject) << 32 | u64::from(cap.length))
+    }
+
+    /// One of `old`'s caps in the indices of `new`, where scopes go by name and assets by mint.
+    fn carried(cap: &Cap, old: &Policy, new: &Policy) -> Option<Identity> {
+        let name = old.scopes().ok()?.get(usize::from(cap.scope))?.name;
+        let scope = new.scopes().ok()?.iter().position(|scope| scope.name == name)?;
+        let measure = match old.assets().ok()?.get(usize::from(cap.measure)) {
+            Some(asset) => new.asset(&asset.mint).ok()??.0 as u8,
+            None => cap.measure,
+        };
+        Some(Identity::new(scope as u8, measure, cap))
+    }
+
+    #[inline(never)]
+    fn index_in(self, all: &[Identity]) -> Option<usize> {
+        all.iter().position(|other| *other == self)
+    }
+
+    /// The dropped window that forgets least: the shortest that is long enough, or else the longest.
+    #[inline(never)]
+    fn donor_in(self, dropped: &[Identity]) -> Option<usize> {
+        let (mut longer, mut shorter) = (Identity::GONE, Identity(0));
+        for &other in dropped {
+            if other > self { longer = longer.min(other) } else { shorter = shorter.max(other) }
+        }
+        let mut nearest = [longer, shorter].into_iter().filter(|it| it.0 >> 32 == self.0 >> 32);
+        nearest.find_map(|donor| donor.index_in(dropped))
+    }
 }
 
 /// The [`Origin`] of each counter of `new`, when it replaces `old`. Both must be valid.
 pub fn origins(old: &Policy, new: &Policy) -> Result<[Origin; MAX_COUNTERS], Denial> {
     let (old_caps, new_caps) = (old.caps()?, new.caps()?);
-    let mut subjects = [GONE; MAX_COUNTERS];
-    for (subject, cap) in subjects.iter_mut().zip(old_caps) {
-        *subject = subject_in(new, old, cap).unwrap_or(GONE);
+    let mut left = [Identity::GONE; MAX_COUNTERS];
+    let left = left.get_mut(..old_caps.len()).ok_or(Denial::PolicyUnreadable)?;
+    for (identity, cap) in left.iter_mut().zip(old_caps) {
+        *identity = Identity::carried(cap, old, new).unwrap_or(Identity::GONE);
     }
     let mut origins = [Origin::Empty; MAX_COUNTERS];
+    let identity = |cap: &Cap| Identity::new(cap.scope, cap.measure, cap);
     // Exact matches go first, so that only the windows which really vanish are resized.
     for (cap, origin) in new_caps.iter().zip(&mut origins) {
-        if let Some(index) = twin_of(cap, old_caps, &subjects) {
-            subjects[index] = GONE;
-            *origin = Origin::Kept(index as u8);
+        if let Some(index) = identity(cap).index_in(left) {
+            (left[index], *origin) = (Identity::GONE, Origin::Kept(index as u8));
         }
+    }
+    // A lifetime total has no useful times to hand to a shorter window.
+    for (identity, _) in left.iter_mut().zip(old_caps).filter(|(_, cap)| cap.length == LIFETIME) {
+        *identity = Identity::GONE;
     }
     for (cap, origin) in new_caps.iter().zip(&mut origins) {
         if *origin == Origin::Empty
-            && let Some(index) = donor_for(cap, old_caps, &subjects)
+            && let Some(index) = identity(cap).donor_in(left)
         {
             *origin = Origin::Resized(index as u8);
         }
     }
     Ok(origins)
-}
-
-#[inline(never)]
-fn twin_of(cap: &Cap, old_caps: &[Cap], subjects: &[u32]) -> Option<usize> {
-    let (wanted, length) = (subject(cap.scope, cap.measure, cap.counts), cap.length);
-    old_caps.iter().zip(subjects).position(|(old, has)| old.length == length && *has == wanted)
-}
-
-/// The dropped window that forgets least: the shortest that is long enough, or else the longest.
-#[inline(never)]
-fn donor_for(cap: &Cap, old_caps: &[Cap], subjects: &[u32]) -> Option<usize> {
-    let (wanted, length) = (subject(cap.scope, cap.measure, cap.counts), u64::from(cap.length));
-    let (mut best, mut best_rank) = (None, u64::MAX);
-    for (index, (old, has)) in old_caps.iter().zip(subjects).enumerate() {
-        // A lifetime total has no useful times to hand to a shorter window.
-        if *has == wanted && old.length != LIFETIME {
-            let old = u64::from(old.length);
-            let rank = if old >= length { old } else { !old };
-            if rank < best_rank {
-                (best, best_rank) = (Some(index), rank);
-            }
-        }
-    }
-    best
 }
 
 /// Rearranges the counters of `old` in place into those of `new`.
@@ -103,7 +106,8 @@ pub fn carry_over(old: &Policy, new: &Policy, counters: &mut [Window]) -> Result
     for (place, origin) in origins.iter().enumerate() {
         if let Some(index) = donor(origin).filter(|index| !is_placed[*index]) {
             let from = usize::from(lies_at[index]);
-            counters.swap(place, from);
+            // Whole copies are one syscall each, where `swap` would go byte by byte.
+            (counters[place], counters[from]) = (counters[from], counters[place]);
             holds.swap(place, from);
             (lies_at[index], is_placed[index]) = (place as u8, true);
             lies_at[usize::from(holds[from])] = from as u8;

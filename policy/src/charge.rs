@@ -99,13 +99,12 @@ pub fn charge(
     observe: &mut impl FnMut(Finding),
 ) -> Result<u64, Denial> {
     match charge_plain(policy, counters, spend, now, observe) {
-        Ok(true) => Ok(0),
-        Ok(false) => charge_in_full(policy, counters, spend, now, oracle, observe),
-        Err(denial) => Err(denial),
+        Some(verdict) => verdict.map(|()| 0),
+        None => charge_in_full(policy, counters, spend, now, oracle, observe),
     }
 }
 
-/// Charges the usual payment under the usual policy, or returns `false` having done nothing.
+/// Charges the usual payment under the usual policy, or returns `None` having done nothing.
 ///
 /// It is a second copy of the same rules, from which the compiler drops all that cannot apply.
 #[inline(never)]
@@ -115,19 +114,19 @@ fn charge_plain(
     spend: &Spend,
     now: Timestamp,
     observe: &mut impl FnMut(Finding),
-) -> Result<bool, Denial> {
-    if let [common] = policy.scopes()?
+) -> Option<Result<(), Denial>> {
+    if let Ok([common]) = policy.scopes()
         && common.flags & Scope::HAS_HOURS | common.rate.is_set | common.usd.is_set | spend.lane
             == 0
         && matches!(spend.purpose, Purpose::Payment(_))
         && spend.rent == 0
         && !policy.is_shared()
-        && let Some(asset) = policy.asset(spend.mint)?
+        && let Ok(Some(asset)) = policy.asset(spend.mint)
     {
         let judge = Judge::<_, true> { policy, counters, spend, now, observe, lowest: None };
-        return judge.run(common, &[], Some(asset), None).map(|_| true);
+        return Some(judge.run(common, &[], Some(asset), None).map(drop));
     }
-    Ok(false)
+    None
 }
 
 /// [`charge`] with no shortcut and out of line, for callers that need not count compute units.
@@ -400,11 +399,8 @@ impl<'a, F: FnMut(Finding), const PLAIN: bool> Judge<'a, F, PLAIN> {
             });
             self.find(Rule::PerTransaction { measure, max, amount }, scope, denial);
         }
-        let (Some(caps), Some(counters)) =
-            (self.policy.caps()?.get(cap_range(limit)), self.counters.get_mut(cap_range(limit)))
-        else {
-            return Err(Denial::PolicyUnreadable);
-        };
+        let caps = self.policy.caps()?.get(cap_range(limit)).ok_or(Denial::PolicyUnreadable)?;
+        let counters = self.counters.get_mut(cap_range(limit)).ok_or(Denial::PolicyUnreadable)?;
         for (cap, counter) in caps.iter().zip(counters) {
             let is_top_up = !PLAIN && matches!(self.spend.purpose, Purpose::TopUp);
             let applies = match cap.counts {

@@ -68,8 +68,6 @@ pub(crate) fn invoke_transfer(
     let mut accounts = [const { MaybeUninit::uninit() }; 4];
     for (view, account) in views.into_iter().zip(&mut accounts) {
         CpiAccount::init_from_account_view(view, account);
-        // Keeps the compiler from loading all four at once, for which it has too few registers.
-        core::hint::black_box(account);
     }
     // SAFETY: all four are initialised, and the two that a transfer writes to are not borrowed.
     unsafe {

@@ -42,7 +42,8 @@ pub trait Fixed: Discriminator + Pod {
     #[inline(always)]
     fn split(data: &mut [u8]) -> Option<(&mut Self, &mut [Window])> {
         let (fixed, tail) = Self::split_bytes(data)?;
-        Some((fixed, bytemuck::try_cast_slice_mut(tail).ok()?))
+        let (counters, _) = tail.as_chunks_mut::<{ size_of::<Window>() }>();
+        Some((fixed, bytemuck::must_cast_slice_mut(counters)))
     }
 
     /// The fixed part and the bytes after it, if `data` is this kind of account.

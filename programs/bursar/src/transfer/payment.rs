@@ -85,9 +85,11 @@ impl<'a> Payment<'a> {
     #[inline(never)]
     fn check_accounts(self, agent: &Agent, spend: &Spend) -> Checked<()> {
         let (vault, recipient) = (self.vault(), self.recipient());
-        ensure(same(vault.owner(), &crate::ID), BursarError::WrongVault)?;
-        ensure(same(self.agent().owner(), &crate::ID), BursarError::WrongAgent)?;
-        ensure(same(&agent.vault, vault.address()), BursarError::WrongAgent)?;
+        // An agent exists only while its vault does, so a genuine agent vouches for the vault.
+        if !same(self.agent().owner(), &crate::ID) || !same(&agent.vault, vault.address()) {
+            ensure(vault.owned_by(&crate::ID), BursarError::WrongVault)?;
+            return Err(BursarError::WrongAgent);
+        }
         ensure(spend.approved || has_signed(self.signer(), &agent.key), BursarError::NotTheAgent)?;
         ensure(spend.amount > 0, BursarError::ZeroAmount)?;
         let is_plain = *key(recipient.owner()) == Key::NONE;

@@ -27,8 +27,7 @@ pub(crate) fn token(accounts: &[AccountView], data: &[u8]) -> Checked<()> {
         spend.rent = cpi::open_account(accounts, optional)?;
     }
     let rent_reserve = payment.settle(args, &spend, accounts.mint().address(), optional)?;
-    accounts.check_holders(spend.amount)?;
-    cpi::transfer(accounts, &spend, optional)?;
+    accounts.deliver(&spend, optional)?;
     // Only now: a direct debit before a CPI would unbalance the instruction.
     if spend.rent > 0 {
         let payer = optional.get(Place::Payer).ok_or(BursarError::MissingAccounts)?;
@@ -39,7 +38,7 @@ pub(crate) fn token(accounts: &[AccountView], data: &[u8]) -> Checked<()> {
 
 impl TokenPayment<'_> {
     /// Gives `spend` the mint's decimals and token program.
-    #[inline(never)]
+    #[inline(always)]
     fn read_mint(self, spend: &mut Spend) -> Checked<()> {
         let (program, mint) = (self.program().address(), self.mint());
         // The vault signs for this program, so it must be one of the real two.
@@ -55,9 +54,11 @@ impl TokenPayment<'_> {
 
     /// The lists judged the recipient, so the tokens must go to an account of theirs.
     #[inline(never)]
-    fn check_holders(self, amount: u64) -> Checked<()> {
+    fn deliver(self, spend: &Spend, optional: Optional) -> Checked<()> {
         balance_of(self.destination(), self.recipient())?;
-        ensure(amount <= balance_of(self.source(), self.vault())?, BursarError::InsufficientFunds)
+        let balance = balance_of(self.source(), self.vault())?;
+        ensure(spend.amount <= balance, BursarError::InsufficientFunds)?;
+        cpi::transfer(self, spend, optional)
     }
 }
 
