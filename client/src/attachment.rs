@@ -118,7 +118,7 @@ impl Client {
         let bytes = serde_json::to_vec_pretty(&attachment);
         replace_file(&path, &bytes.map_err(|error| Error::file(&path, error))?)?;
         self.remember(vault);
-        crate::audit::mark_writer(self.journal().await?, vault, agent.address).await?;
+        crate::audit::mark_writer(self.journal().await?, vault, agent.address, &agent.key).await?;
         Ok(attachment)
     }
 

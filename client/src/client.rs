@@ -155,7 +155,9 @@ impl Client {
     pub fn journal_key(&self) -> Result<JournalKey> {
         create_private_dir(&self.dir)?;
         match std::env::var("BURSAR_JOURNAL_KEY").map(zeroize::Zeroizing::new) {
-            Ok(secret) if !secret.is_empty() => JournalKey::from_secret(&secret),
+            Ok(secret) if !secret.is_empty() => {
+                Ok(JournalKey::from_secret(&secret)?.anchored_in(&self.dir.join("anchors")))
+            }
             _ if self.settings.database.is_some() => Err(Error::invalid(
                 "A PostgreSQL journal needs BURSAR_JOURNAL_KEY, the same on every machine that shares it.",
             )),

@@ -42,6 +42,8 @@ pub struct Wallet {
     pub agents: Vec<AgentState>,
     /// The agent that `WALLET/AGENT` named, if one was named.
     pub named_agent: Option<AgentState>,
+    /// The wallets that its agents opened, in which their keys can spend too.
+    pub children: Vec<Wallet>,
 }
 
 impl Wallet {
@@ -64,6 +66,17 @@ impl Wallet {
     /// The agent that was named, or else all of them.
     pub fn chosen_agents(&self) -> &[AgentState] {
         self.named_agent.as_ref().map_or(&self.agents, std::slice::from_ref)
+    }
+
+    /// The agents of its children that have this key, with their vaults.
+    pub fn in_children(&self, key: Pubkey) -> impl Iterator<Item = (&VaultState, &AgentState)> {
+        self.children.iter().flat_map(move |child| {
+            child
+                .agents
+                .iter()
+                .filter(move |agent| agent.key == key)
+                .map(|agent| (&child.vault, agent))
+        })
     }
 
     fn agent_names(&self) -> String {
@@ -164,8 +177,9 @@ impl Client {
             Ok(address) => self.vault(address).await?,
             Err(_) => self.vault_labelled(wallet, key, other_roles).await?,
         };
-        let mut wallet =
-            Wallet { agents: self.agents(&vault.address).await?, vault, named_agent: None };
+        let (agents, children) =
+            tokio::try_join!(self.agents(&vault.address), self.children(&vault))?;
+        let mut wallet = Wallet { vault, agents, named_agent: None, children };
         if let Some(name) = agent {
             let named = wallet.agents.iter().find(|agent| agent.name.as_str() == name).cloned();
             wallet.named_agent = Some(named.ok_or_else(|| {
@@ -180,6 +194,24 @@ impl Client {
             })?);
         }
         Ok(wallet)
+    }
+
+    async fn children(&self, parent: &VaultState) -> Result<Vec<Wallet>> {
+        if parent.wallets_opened == 0 {
+            return Ok(Vec::new());
+        }
+        let of_parent = (8 + offset_of!(Vault, creator), parent.address.as_ref());
+        let mut children = Vec::new();
+        for (address, account) in
+            self.rpc.search(&self.program.id, Vault::DISCRIMINATOR, of_parent).await?
+        {
+            let vault = VaultState::decode(self.program, address, &account)?;
+            let agents = self.agents(&address).await?;
+            children.push(Wallet { vault, agents, named_agent: None, children: Vec::new() });
+        }
+        children.retain(|child| child.vault.closed == 0);
+        children.sort_by_key(|child| child.vault.label.bytes);
+        Ok(children)
     }
 
     async fn vault_labelled(

@@ -40,8 +40,16 @@ impl Client {
             self.raise_alarms(vault, &rebuilt.mirror);
             // Their marks may have been lost, and without one a thief's spend is just external.
             let now = self.vault(vault.address).await?;
-            for attached in self.attachments()?.iter().filter(|it| it.wallet == vault.into()) {
-                audit::mark_writer(&journal, &now, attached.agent).await?;
+            let attached = self.attachments()?;
+            let keys = crate::agent::Keyring::from_env(&self.settings).public_keys().await?;
+            for agent in self.agents(&vault.address).await? {
+                if keys.contains(&agent.key)
+                    && attached
+                        .iter()
+                        .any(|it| it.agent == agent.address && it.wallet == vault.into())
+                {
+                    audit::mark_writer(&journal, &now, agent.address, &agent.key).await?;
+                }
             }
             Ok((rebuilt, moved_to))
         };

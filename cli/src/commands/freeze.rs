@@ -45,11 +45,12 @@ pub async fn one(context: &Context, name: &str, signing: &Signing) -> Result<Exi
     wallet.named_agent = wallet.named_agent.or(own.cloned());
     let sent = actor.carry_out(actor.client.freeze(&wallet, actor.key, actor.payer)).await?;
     let facts = json!({ "agent": wallet.named_agent.as_ref().map(|agent| agent.name.as_str()) });
-    sent.report(
-        context.ui,
-        show::facts(&wallet.vault, facts),
-        format!("Froze {}.", show::name(&wallet)),
-    )
+    let children = match wallet.children.is_empty() {
+        true => "",
+        false => " That covers the wallets opened from it, which you unfreeze one by one.",
+    };
+    let text = format!("Froze {}.{children}", show::name(&wallet));
+    sent.report(context.ui, show::facts(&wallet.vault, facts), text)
 }
 
 async fn all(context: &Context, signing: &Signing) -> Result<Exit> {

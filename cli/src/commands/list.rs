@@ -59,7 +59,8 @@ impl Args {
 }
 
 async fn read(client: &Client, vault: VaultState) -> Result<(Wallet, Vec<Balance>)> {
-    let wallet = Wallet { agents: client.agents(&vault.address).await?, vault, named_agent: None };
+    let agents = client.agents(&vault.address).await?;
+    let wallet = Wallet { vault, agents, named_agent: None, children: Vec::new() };
     let balances = client.balances_of(&wallet).await?;
     Ok((wallet, balances))
 }

@@ -128,12 +128,14 @@ impl Agent {
     ) -> Result<Prepared<'a>, Failure> {
         let mut prepared = job.prepare(self, record).await?;
         let (client, key) = (self.client(), prepared.standing.agent.key);
+        let signer = self.0.keyring.signer(&key).await?;
         // The journal may be another than the one that the agent was attached with.
         let (journal, vault) = (self.journal().await?, &prepared.standing.vault);
-        let mark = || crate::audit::mark_writer(journal, vault, record.agent);
-        self.0.marked_as_writer.get_or_try_init(mark).await?;
+        if self.hints().writer != Some(key) {
+            crate::audit::mark_writer(journal, vault, record.agent, &key).await?;
+            self.hints().writer = Some(key);
+        }
         // A refill, or a person typing the passphrase, can use up much of a blockhash's life.
-        let signer = self.0.keyring.signer(&key).await?;
         if prepared.terms.is_stale() {
             prepared.terms = client.terms(&[vault.address]).await?;
         }

@@ -46,7 +46,6 @@ struct State {
     attachment: Attachment,
     keyring: Arc<Keyring>,
     journal_checked: OnceCell<()>,
-    marked_as_writer: OnceCell<()>,
     hints: Mutex<Hints>,
     /// Held while refilling the float, so that concurrent payments refill it once.
     refilling: tokio::sync::Mutex<()>,
@@ -59,6 +58,8 @@ struct State {
 struct Hints {
     standing: Option<Arc<Standing>>,
     tokens: HashMap<Pubkey, Token>,
+    /// The key that the journal is known to have marked as writing to it.
+    writer: Option<Pubkey>,
 }
 
 impl Agent {
@@ -69,7 +70,6 @@ impl Agent {
             attachment,
             keyring,
             journal_checked: OnceCell::new(),
-            marked_as_writer: OnceCell::new(),
             hints: Mutex::default(),
             refilling: Default::default(),
             requesting: Default::default(),

@@ -33,6 +33,12 @@ impl Call {
         (self.at(place)? == *vault).then_some(entry)
     }
 
+    /// The key that signed, if the call is one that an agent makes.
+    pub fn signer(&self, kind: bursar::event::EventKind) -> Pubkey {
+        let is_agents = matches!(kind, Paid | ToppedUp | Requested | WalletOpened);
+        self.at(3).filter(|_| is_agents).unwrap_or_default()
+    }
+
     /// The approval request that the call opened, paid or rejected.
     pub fn request(&self, entry: &Entry) -> Option<Pubkey> {
         match super::event::kind_of(entry).ok()? {

@@ -47,6 +47,9 @@ pub struct ChainEvent {
     /// What happened.
     #[serde(serialize_with = "write_kind", deserialize_with = "read_kind")]
     pub kind: EventKind,
+    /// The key that signed an agent's instruction. Zeros for the other kinds.
+    #[serde(with = "as_text")]
+    pub signer: Pubkey,
     /// The cluster's time, in seconds since 1970.
     pub time: Option<i64>,
     /// The units that left the vault. Unknown only if the log was lost and the entry does not say.

@@ -8,16 +8,25 @@ use crate::{IntentId, Pubkey, Result, Status};
 use bursar::event::EventKind;
 use std::collections::HashMap;
 
-/// The mark of an agent that sends only through this journal.
-pub const WRITER: &str = "writer";
+/// The mark of an agent's key that sends only through this journal.
+///
+/// It names the key, as a rotation can move the agent to a machine with a journal of its own.
+pub fn writer_mark(key: &Pubkey) -> String {
+    format!("writer {key}")
+}
 
-/// Marks an agent as [`WRITER`] from this state of its vault on, unless it is marked already.
+/// Gives an agent its [`writer_mark`] from this state of its vault on, unless it has it already.
 ///
 /// Unlike a plain [`Journal::mark`], this does not depend on two clocks agreeing.
-pub async fn mark_writer(journal: &Journal, vault: &VaultState, agent: Pubkey) -> Result<()> {
-    let book = journal.book(wallet_of(vault));
-    if book.mark(agent, WRITER).await?.is_none() {
-        let mark = Mark { sequence: Some(vault.sequence), ..Mark::now(agent, WRITER) };
+pub async fn mark_writer(
+    journal: &Journal,
+    vault: &VaultState,
+    agent: Pubkey,
+    key: &Pubkey,
+) -> Result<()> {
+    let (book, name) = (journal.book(wallet_of(vault)), writer_mark(key));
+    if book.mark(agent, &name).await?.is_none() {
+        let mark = Mark { sequence: Some(vault.sequence), ..Mark::now(agent, &name) };
         book.write(vec![mark.draft()?]).await?;
     }
     Ok(())
@@ -61,13 +70,18 @@ pub(super) async fn judge(
             None if approves_external => Origin::External,
             None if records_lost && !has_paid => Origin::Restored,
             None => {
-                let writer = match writers.remove(&agent) {
+                // The approver alone signs for a request, which is then as suspect as it was.
+                let approves_unknown = event.request.is_some()
+                    && earlier.iter().any(|one| one.event.request == event.request);
+                let signer = (agent, event.signer);
+                let writer = match writers.remove(&signer) {
                     Some(known) => known,
-                    None => book.mark(agent, WRITER).await?,
+                    None => book.mark(agent, &writer_mark(&event.signer)).await?,
                 };
-                let is_writer =
-                    has_paid || writer.as_ref().is_some_and(|mark| precedes(mark, &event));
-                writers.insert(agent, writer);
+                let is_writer = has_paid
+                    || approves_unknown
+                    || writer.as_ref().is_some_and(|mark| precedes(mark, &event));
+                writers.insert(signer, writer);
                 if is_writer { Origin::Unknown } else { Origin::External }
             }
         };

@@ -16,7 +16,7 @@ mod verify;
 
 pub use event::ChainEvent;
 pub use history::{Filter, MAX_PAGE_ROWS, Page, Row, describe, history};
-pub use judge::{WRITER, mark_writer};
+pub use judge::{mark_writer, writer_mark};
 pub use mirror::{Mirrored, Origin, mirrored};
 pub use node::events_after;
 pub use rebuild::{Rebuilt, rebuild};

@@ -110,6 +110,7 @@ fn of_bursar(call: &Call) -> String {
     };
     let is_named = ![0, bursar::WITHDRAW_ALL].contains(&entry.amount);
     let mut event = ChainEvent {
+        signer: Pubkey::default(),
         sequence: 0,
         hash: [0; 32],
         signature: String::new(),

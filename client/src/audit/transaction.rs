@@ -54,6 +54,7 @@ pub fn events_in(
             slot: transaction.slot,
             entry,
             kind,
+            signer: call.signer(kind),
             time: effect.map(|effect| effect.time).or(transaction.block_time),
             moved: effect.map(|effect| effect.moved).or(moved_by(kind, &entry)),
             rent: effect.map(|effect| effect.rent),

@@ -92,7 +92,6 @@ fn mock() -> (String, Statuses) {
 /// The keychain's HTTP client can be given a certificate only through the environment, so the
 /// client's half runs in a second process.
 #[tokio::test]
-#[ignore = "needs reqwest's rustls-tls-native-roots feature, without which SSL_CERT_FILE is not read"]
 async fn turnkey_signs_only_requests_with_a_good_stamp() {
     const CLIENT_HALF: &str = "BURSAR_TEST_TURNKEY_CLIENT";
     if std::env::var_os(CLIENT_HALF).is_some() {

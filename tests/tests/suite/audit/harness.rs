@@ -74,7 +74,9 @@ impl World {
     /// As [`World::new`], with the agent marked as a writer.
     pub async fn attached() -> World {
         let world = World::new().await;
-        audit::mark_writer(&world.journal, &world.vault().await, world.agent).await.unwrap();
+        audit::mark_writer(&world.journal, &world.vault().await, world.agent, &world.key.pubkey())
+            .await
+            .unwrap();
         world
     }
 

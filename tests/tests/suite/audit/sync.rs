@@ -52,7 +52,9 @@ async fn a_reopened_vault_starts_a_new_history() {
 async fn only_a_writers_spends_that_the_journal_lacks_are_unknown() {
     let world = World::new().await;
     world.pay_raw(&payment(IntentId::random())).await;
-    audit::mark_writer(&world.journal, &world.vault().await, world.agent).await.unwrap();
+    audit::mark_writer(&world.journal, &world.vault().await, world.agent, &world.key.pubkey())
+        .await
+        .unwrap();
     let paid = world.pay(IntentId::random()).await;
     let cosigned = Payment {
         approver: Some(Approver { deadline: i64::MAX, request: None }),
@@ -96,7 +98,11 @@ async fn only_a_writers_spends_that_the_journal_lacks_are_unknown() {
 #[tokio::test]
 async fn a_plain_mark_makes_a_writer_from_its_time_on() {
     let world = World::new().await;
-    world.journal.mark(world.wallet().await, world.agent, audit::WRITER).await.unwrap();
+    world
+        .journal
+        .mark(world.wallet().await, world.agent, &audit::writer_mark(&world.key.pubkey()))
+        .await
+        .unwrap();
     bursar_localnet::control::warp(&world.rpc, std::time::Duration::from_secs(5)).await.unwrap();
     world.pay_raw(&payment(IntentId::random())).await;
     assert_eq!(world.sync().await.unknown_total, 1);

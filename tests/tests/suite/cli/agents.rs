@@ -38,6 +38,24 @@ async fn rotating_retires_the_old_key_and_keeps_the_counters() {
     next.refused("SPENDING_LIMIT_EXCEEDED", &format!("send shop {to} 2"));
     next.ok(&format!("send shop {to} 1"));
     assert_eq!(network.lamports(to).await, 3 * SOL);
+    // The old machine's journal lacks that payment, but its key did not sign it.
+    assert_eq!(home.ok("history shop")["rows"][0]["origin"], "external");
+}
+
+#[tokio::test]
+async fn a_freeze_and_a_rotation_reach_the_wallets_that_the_agent_opened() {
+    let Shop { network, home, .. } = Shop::open("[limits.SOL]\ndaily = 3").await;
+    let (next, to) = (Home::new(network.url()), stranger());
+    home.ok("settings shop --agent-create on --max-wallets 1 --yes");
+    home.ok("agent open shop kiosk");
+    home.ok("fund kiosk 2");
+    home.ok(&format!("send kiosk {to} 1"));
+    home.ok("freeze shop");
+    home.refused("FROZEN", &format!("send kiosk {to} 0.5"));
+    home.ok("unfreeze kiosk --yes");
+    home.ok(&format!("agent rotate shop --agent {}", next.plain_agent_key()));
+    home.refused("UNAUTHORIZED", &format!("send kiosk {to} 0.5"));
+    assert_eq!(network.lamports(to).await, SOL);
 }
 
 #[tokio::test]
