@@ -196,7 +196,8 @@ impl Client {
         Ok(wallet)
     }
 
-    async fn children(&self, parent: &VaultState) -> Result<Vec<Wallet>> {
+    /// The open wallets that a vault's agents have opened, by label.
+    pub async fn children(&self, parent: &VaultState) -> Result<Vec<Wallet>> {
         if parent.wallets_opened == 0 {
             return Ok(Vec::new());
         }

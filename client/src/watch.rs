@@ -83,7 +83,7 @@ impl Watcher {
     /// Syncs `vault`, and gives `tell` the news since the last look. It also sends the notices that
     /// the journal's own senders have not.
     ///
-    /// The first look tells only what waits for approval, and the alarms that nobody has been given.
+    /// The first look tells only what waits for approval, and unknown spends that are not dealt with.
     pub async fn look(&mut self, vault: &VaultState, mut tell: impl FnMut(&Notice)) -> Result<()> {
         let (client, id) = (&self.client, WalletId::from(vault));
         let told = self.told.entry(id).or_insert(vault.sequence);
@@ -99,6 +99,14 @@ impl Watcher {
         let waiting = async || client.waiting_requests(std::slice::from_ref(vault)).await;
         if !self.introduced.contains(&id) {
             waiting().await?.iter().for_each(|request| announce(asking(vault, request), false));
+            if synced.unknown_total > synced.unknown_spends.len() as u64 {
+                for event in open_thefts(client, vault, *told).await? {
+                    if synced.unknown_spends.iter().all(|it| it.sequence != event.sequence) {
+                        self.alarmed.insert(id);
+                        announce(unknown_spend(vault, &event), true);
+                    }
+                }
+            }
             self.introduced.insert(id);
         }
 
@@ -135,6 +143,27 @@ impl Watcher {
     pub fn stand_down(&mut self, vault: &VaultState) {
         self.alarmed.remove(&vault.into());
     }
+}
+
+/// Each agent's last unknown spend up to event `until`, unless the owner has since unfrozen,
+/// rotated or removed it, and so has dealt with that.
+async fn open_thefts(client: &Client, vault: &VaultState, until: u64) -> Result<Vec<ChainEvent>> {
+    let (mut open, mut after) = (Vec::<ChainEvent>::new(), 0);
+    while after < until {
+        let events = audit::mirrored(client.journal().await?, vault, after, BATCH_EVENTS).await?;
+        after = events.last().map_or(until, |one| one.event.sequence);
+        for Mirrored { origin, event } in
+            events.into_iter().filter(|one| one.event.sequence <= until)
+        {
+            use EventKind::{AgentRemoved, AgentRotated, Unfrozen};
+            let (is_theft, agent) = (origin == Origin::Unknown, unless_zero(event.entry.agent));
+            if is_theft || matches!(event.kind, Unfrozen | AgentRotated | AgentRemoved) {
+                open.retain(|theft| agent.is_some_and(|agent| agent != theft.entry.agent));
+            }
+            open.extend(is_theft.then_some(event));
+        }
+    }
+    Ok(open)
 }
 
 fn alarms(vault: &VaultState, synced: &Synced) -> impl Iterator<Item = Notice> {

@@ -6,7 +6,8 @@ use serde_json::json;
 /// Stop a wallet, or one of its agents, from paying
 ///
 /// The owner or the guardian signs, and neither the journal nor the keystore is needed. Where no
-/// owner's key is set, an agent that is attached here freezes itself.
+/// owner's key is set, an agent that is attached here freezes itself. The wallets that the agents
+/// opened are frozen too.
 #[derive(clap::Args)]
 pub struct Args {
     /// The wallet, or one of its agents

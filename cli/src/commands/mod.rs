@@ -13,6 +13,7 @@ mod connect;
 mod create;
 #[cfg(feature = "localnet")]
 mod demo;
+mod detach;
 mod freeze;
 mod fund;
 mod health;
@@ -68,6 +69,7 @@ pub enum Command {
     Unfreeze(unfreeze::Args),
     Agent(agent::Args),
     Attach(attach::Args),
+    Detach(detach::Args),
     Roles(roles::Args),
     Owner(owner::Args),
     Settings(settings::Args),
@@ -110,6 +112,7 @@ impl Command {
             Command::Unfreeze(args) => args.run(context).await,
             Command::Agent(args) => args.run(context).await,
             Command::Attach(args) => args.run(context).await,
+            Command::Detach(args) => args.run(context).await,
             Command::Roles(args) => args.run(context).await,
             Command::Owner(args) => args.run(context).await,
             Command::Settings(args) => args.run(context).await,

@@ -5,7 +5,7 @@ use bursar_client::agent::Roster;
 use bursar_client::notice::{Channel, Kind, Notice};
 use bursar_client::program::VaultState;
 use bursar_client::text::parse_duration;
-use bursar_client::{Client, Error, ErrorCode, Holder, Pubkey, Result, Watcher};
+use bursar_client::{Client, Error, ErrorCode, Holder, Pubkey, Result, Wallet, Watcher};
 use std::time::Duration;
 
 /// Follow wallets until stopped, and print and send a notice of what happens
@@ -148,7 +148,12 @@ impl Watch<'_> {
         let Some(actor) = self.guardian.as_ref().filter(|_| self.watcher.is_alarmed(vault)) else {
             return Ok(());
         };
-        for plan in self.client.freeze_all(std::slice::from_ref(vault), actor.key, actor.payer) {
+        // A thief who already cannot spend here may still have a wallet that the agent opened.
+        let children = self.client.children(vault).await?;
+        if vault.frozen == 0 || children.iter().any(|child| child.vault.frozen == 0) {
+            let wallet =
+                Wallet { vault: vault.clone(), agents: Vec::new(), named_agent: None, children };
+            let plan = self.client.freeze(&wallet, actor.key, actor.payer);
             let Sent::Confirmed(tx_id) = actor.carry_out(plan).await? else {
                 return Err(Error::chain(format!(
                     "The freeze of {} has not landed yet.",

@@ -33,8 +33,18 @@ pub struct UnsignedTransaction {
 }
 
 impl Unsigned {
+    fn check_version(&self) -> Result<()> {
+        if self.version != VERSION {
+            return Err(Error::invalid(
+                "The file has a newer format than this release reads. Upgrade Bursar.",
+            ));
+        }
+        Ok(())
+    }
+
     /// Adds a signer's signature wherever it is wanted. It needs no network.
     pub async fn sign(&mut self, signer: &dyn Signer) -> Result<()> {
+        self.check_version()?;
         for item in &mut self.transactions {
             let mut transaction = decode(&item.transaction)?;
             let bytes = transaction.message_data();
@@ -88,11 +98,7 @@ impl Client {
     /// Sends transactions that have been signed elsewhere, in order. Those that landed before are
     /// passed over, so it can be run again.
     pub async fn submit_signed(&self, signed: &Unsigned) -> Result<Receipt> {
-        if signed.version != VERSION {
-            return Err(Error::invalid(
-                "The file has a newer format than this release reads. Upgrade Bursar.",
-            ));
-        }
+        signed.check_version()?;
         let all = signed
             .transactions
             .iter()

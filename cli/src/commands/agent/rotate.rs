@@ -6,7 +6,8 @@ use serde_json::json;
 
 /// Give an agent a new key, after which the old one can spend nothing
 ///
-/// What it has spent still counts, and requests that wait for approval are voided.
+/// What it has spent still counts, and requests that wait for approval are voided. The wallets
+/// that it opened get the new key too.
 #[derive(clap::Args)]
 pub struct Args {
     /// The wallet, or one of its agents

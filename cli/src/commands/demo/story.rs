@@ -94,7 +94,12 @@ impl Story<'_> {
         self.pay(&bridge, "0.5", stranger, AddressNotAllowed).await?;
 
         self.out.heading("3. A large payment needs the owner's signature too")?;
-        let id = self.pay(&bridge, "4", supplier, Status::AwaitingApproval).await?;
+        self.out.say("   $ bursar send shop <supplier> 2 --cosign")?;
+        let cosigned = self.stage.run(&format!("send shop {} 2 --cosign", self.supplier)).await?;
+        let cosigned =
+            serde_json::from_value(cosigned).map_err(|cause| Error::chain(cause.to_string()))?;
+        self.out.step(agent_step("2 SOL, co-signed by the owner", cosigned), Status::Confirmed)?;
+        let id = self.pay(&bridge, "2", supplier, Status::AwaitingApproval).await?;
         self.owner(&format!("approve {id}")).await?;
         let outcome = bridge.call("wallet_get_transaction_status", json!({ "intentId": id }));
         self.out.step(agent_step("The agent asks again", outcome.await?), Status::Confirmed)?;

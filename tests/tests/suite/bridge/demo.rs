@@ -15,7 +15,7 @@ async fn the_demo_tells_its_story_whatever_the_users_settings_and_leaves_nothing
     let story: Value = serde_json::from_slice(&output.stdout).unwrap();
     let steps = story["steps"].as_array().unwrap().iter();
     let ends = steps.map(|step| step["code"].as_str().or(step["status"].as_str()).unwrap());
-    let expected = "confirmed SPENDING_LIMIT_EXCEEDED ADDRESS_NOT_ALLOWED awaiting_approval \
+    let expected = "confirmed SPENDING_LIMIT_EXCEEDED ADDRESS_NOT_ALLOWED confirmed awaiting_approval \
         confirmed FROZEN AddressNotAllowed PerTransactionCapExceeded DailyCapExceeded \
         ApprovalRequired NotTheOwner";
     assert_eq!(ends.collect::<Vec<_>>().join(" "), expected);

@@ -68,6 +68,22 @@ async fn history_filters_pages_exports_and_proves_and_outlasts_the_node() {
     assert!(!format!("{offline:?}").contains("very-secret-key"));
 }
 
+#[tokio::test]
+async fn watch_freezes_for_a_theft_that_was_found_before_it_started_until_the_owner_unfreezes() {
+    let network = Network::start().await;
+    let home = Home::new(network.url());
+    let vault = address(&home.ok("create shop")["address"]);
+    home.ok("fund shop 1");
+    home.ok("agent export shop stolen.json");
+    steal(&network, &home, vault, stranger()).await;
+    home.ok("history shop");
+    home.text("watch shop --once --freeze-on-unknown");
+    assert_eq!(network.vault(vault).await.frozen, 1);
+    home.ok("unfreeze shop --yes");
+    home.text("watch shop --once --freeze-on-unknown");
+    assert_eq!(network.vault(vault).await.frozen, 0);
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn a_spend_with_the_exported_key_is_unknown_and_watch_freezes_after_an_outage() {
     let network = Network::start().await;
