@@ -41,9 +41,11 @@ impl Client {
             // Their marks may have been lost, and without one a thief's spend is just external.
             let now = self.vault(vault.address).await?;
             let attached = self.attachments()?;
-            let keys = crate::agent::Keyring::from_env(&self.settings).public_keys().await?;
+            let keys = crate::agent::Keyring::from_env(&self.settings).public_keys().await;
+            // With a keystore that cannot be read, a false alarm is better than none.
+            let is_here = |key| keys.as_ref().map_or(true, |keys| keys.contains(&key));
             for agent in self.agents(&vault.address).await? {
-                if keys.contains(&agent.key)
+                if is_here(agent.key)
                     && attached
                         .iter()
                         .any(|it| it.agent == agent.address && it.wallet == vault.into())

@@ -39,7 +39,8 @@ async fn rotating_retires_the_old_key_and_keeps_the_counters() {
     next.ok(&format!("send shop {to} 1"));
     assert_eq!(network.lamports(to).await, 3 * SOL);
     // The old machine's journal lacks that payment, but its key did not sign it.
-    assert_eq!(home.ok("history shop")["rows"][0]["origin"], "external");
+    let origins = each(&home.ok("history shop")["rows"], "origin").join(" ");
+    assert!(origins.contains("external") && !origins.contains("unknown"), "{origins}");
     home.ok("detach shop");
     home.refused("NOT_FOUND", &format!("send shop {to} 1"));
 }
