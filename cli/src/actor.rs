@@ -34,7 +34,8 @@ pub struct Actor<'a> {
     pub key: Pubkey,
     /// Who pays the fees.
     pub payer: Pubkey,
-    ui: Ui,
+    /// Where warnings go.
+    pub ui: Ui,
     signing: &'a Signing,
     signer: Arc<dyn Signer>,
     /// The key of `--payer`, if it is another key and can sign.
@@ -93,6 +94,11 @@ impl Actor<'_> {
             return Err(Error::new(ErrorCode::Unauthorized, cause));
         }
         Ok(wallet)
+    }
+
+    /// Whether plans are printed instead of sent.
+    pub fn is_unsigned(&self) -> bool {
+        self.signing.unsigned
     }
 
     /// Asks before going on. With `--unsigned` the question is for whoever signs.

@@ -1,6 +1,7 @@
 //! The `bursar` command line. Each subcommand is a file in `commands`, whose doc comments are its help.
 
 mod actor;
+mod children;
 mod commands;
 mod context;
 mod files;

@@ -42,8 +42,6 @@ pub struct Wallet {
     pub agents: Vec<AgentState>,
     /// The agent that `WALLET/AGENT` named, if one was named.
     pub named_agent: Option<AgentState>,
-    /// The wallets that its agents opened, in which their keys can spend too.
-    pub children: Vec<Wallet>,
 }
 
 impl Wallet {
@@ -66,17 +64,6 @@ impl Wallet {
     /// The agent that was named, or else all of them.
     pub fn chosen_agents(&self) -> &[AgentState] {
         self.named_agent.as_ref().map_or(&self.agents, std::slice::from_ref)
-    }
-
-    /// The agents of its children that have this key, with their vaults.
-    pub fn in_children(&self, key: Pubkey) -> impl Iterator<Item = (&VaultState, &AgentState)> {
-        self.children.iter().flat_map(move |child| {
-            child
-                .agents
-                .iter()
-                .filter(move |agent| agent.key == key)
-                .map(|agent| (&child.vault, agent))
-        })
     }
 
     fn agent_names(&self) -> String {
@@ -164,8 +151,8 @@ impl Client {
 
     /// The wallet that `name`, a `WALLET` or `WALLET/AGENT`, means.
     ///
-    /// A label is looked for among the wallets that `key` owns, then those attached here, then those
-    /// in which `key` holds one of `other_roles`. Those come last because anyone can grant them.
+    /// A label is looked for among the wallets that `key` owns, then those attached here, and last
+    /// among child wallets and those in which `key` holds one of `other_roles`.
     pub async fn wallet(
         &self,
         name: &str,
@@ -177,9 +164,8 @@ impl Client {
             Ok(address) => self.vault(address).await?,
             Err(_) => self.vault_labelled(wallet, key, other_roles).await?,
         };
-        let (agents, children) =
-            tokio::try_join!(self.agents(&vault.address), self.children(&vault))?;
-        let mut wallet = Wallet { vault, agents, named_agent: None, children };
+        let mut wallet =
+            Wallet { agents: self.agents(&vault.address).await?, vault, named_agent: None };
         if let Some(name) = agent {
             let named = wallet.agents.iter().find(|agent| agent.name.as_str() == name).cloned();
             wallet.named_agent = Some(named.ok_or_else(|| {
@@ -197,22 +183,13 @@ impl Client {
     }
 
     /// The open wallets that a vault's agents have opened, by label.
-    pub async fn children(&self, parent: &VaultState) -> Result<Vec<Wallet>> {
-        if parent.wallets_opened == 0 {
-            return Ok(Vec::new());
-        }
-        let of_parent = (8 + offset_of!(Vault, creator), parent.address.as_ref());
-        let mut children = Vec::new();
-        for (address, account) in
-            self.rpc.search(&self.program.id, Vault::DISCRIMINATOR, of_parent).await?
-        {
-            let vault = VaultState::decode(self.program, address, &account)?;
-            let agents = self.agents(&address).await?;
-            children.push(Wallet { vault, agents, named_agent: None, children: Vec::new() });
-        }
-        children.retain(|child| child.vault.closed == 0);
-        children.sort_by_key(|child| child.vault.label.bytes);
-        Ok(children)
+    pub async fn children(&self, parent: &Pubkey) -> Result<Vec<VaultState>> {
+        let of_parent = (8 + offset_of!(Vault, creator), parent.as_ref());
+        let found = self.rpc.search(&self.program.id, Vault::DISCRIMINATOR, of_parent).await?;
+        let each = found.iter().map(|(at, account)| VaultState::decode(self.program, *at, account));
+        let mut children = each.collect::<Result<Vec<_>>>()?;
+        children.retain(|child| child.closed == 0);
+        Ok(by_label(children))
     }
 
     async fn vault_labelled(
@@ -222,6 +199,7 @@ impl Client {
         other_roles: &[Holder],
     ) -> Result<VaultState> {
         let name = parse_name(label)?;
+        let mut candidates = Vec::new();
         if let Some(key) = key {
             // The usual case needs no search, which some nodes are slow to serve.
             match self.vault(self.program.vault_address(&key, &name)).await {
@@ -229,18 +207,25 @@ impl Client {
                 Err(error) if error.code != ErrorCode::NotFound => return Err(error),
                 _ => {}
             }
-            if let Some(vault) =
-                only_labelled(self.vaults_of(&key, &[Holder::Owner]).await?, label)?
-            {
-                return Ok(vault);
-            }
+            candidates = self.vaults_of(&key, &[Holder::Owner]).await?;
         }
-        let mut attached = self.attachments()?;
-        attached.retain(|it| it.label == label);
-        let addresses: Vec<_> = attached.iter().map(|it| it.wallet.vault).collect();
-        let mut found = only_labelled(self.vaults_at(&addresses).await?, label)?;
-        if let (None, Some(key)) = (&found, key) {
-            found = only_labelled(self.vaults_of(&key, other_roles).await?, label)?;
+        // An agent chooses a child's label and anyone can grant a role, so neither may outrank or
+        // confuse a wallet that is owned or attached, and between them nothing is guessed.
+        let chosen = |all: &[VaultState]| {
+            only_labelled(all.iter().filter(|vault| vault.is_child == 0).cloned().collect(), label)
+        };
+        let mut found = chosen(&candidates)?;
+        if found.is_none() {
+            let attached = self.attachments()?.into_iter().filter(|it| it.label == label);
+            let addresses: Vec<_> = attached.map(|it| it.wallet.vault).collect();
+            candidates.extend(self.vaults_at(&addresses).await?);
+            found = chosen(&candidates)?;
+        }
+        if found.is_none() {
+            if let Some(key) = key {
+                candidates.extend(self.vaults_of(&key, other_roles).await?);
+            }
+            found = only_labelled(by_label(candidates), label)?;
         }
         found.ok_or_else(|| {
             Error::new(ErrorCode::NotFound, format!("There is no wallet called {label}. `bursar list` shows yours; any other needs its address."))
@@ -256,10 +241,6 @@ fn by_label(mut vaults: Vec<VaultState>) -> Vec<VaultState> {
 
 fn only_labelled(mut vaults: Vec<VaultState>, label: &str) -> Result<Option<VaultState>> {
     vaults.retain(|vault| vault.label.as_str() == label);
-    // An agent chooses a child's label, and must not be able to make the owner's ambiguous.
-    if vaults.iter().any(|vault| vault.is_child == 0) {
-        vaults.retain(|vault| vault.is_child == 0);
-    }
     if vaults.len() > 1 {
         let addresses: Vec<_> = vaults.iter().map(|vault| vault.address.to_string()).collect();
         return Err(Error::invalid(format!(

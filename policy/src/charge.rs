@@ -1,88 +1,6 @@
 use crate::layout::{Asset, Cap, Limit, Scope, Section};
 use crate::{DAY, Denial, Key, LIFETIME, MONTH, Oracle, Policy, PriceFault, Timestamp};
-use crate::{WEEK, Window, is_open, price_of};
-
-/// Money that is about to leave a vault.
-#[derive(Clone, Copy, Debug)]
-pub struct Spend<'a> {
-    /// What it is for.
-    pub purpose: Purpose<'a>,
-    /// The mint, or [`Key::SOL`].
-    pub mint: &'a Key,
-    /// The mint's decimals as they are now.
-    pub decimals: u8,
-    /// Whether the mint belongs to Token-2022.
-    pub is_token_2022: bool,
-    /// The gross amount in the mint's smallest unit.
-    pub amount: u64,
-    /// Lamports of rent that the vault bears on top.
-    pub rent: u64,
-    /// The lane, counted from 1, or 0 under a policy without lanes.
-    pub lane: u8,
-    /// Whether the approver has signed for it.
-    pub approved: bool,
-}
-
-/// What a spend is for, which decides the rules that apply.
-#[derive(Clone, Copy, Debug)]
-pub enum Purpose<'a> {
-    /// A payment to this wallet. Every rule applies.
-    Payment(&'a Key),
-    /// The rent of a wallet that the agent opens. It has no recipient, and so no lane.
-    Rent,
-    /// A refill of the agent's own key. Its own cap stands in for lists, hours, rate and approval.
-    TopUp,
-}
-
-/// One rule's judgement of a spend.
-#[derive(Clone, Copy, Debug)]
-pub struct Finding<'a> {
-    /// The rule.
-    pub rule: Rule<'a>,
-    /// Its scope: 0 for the common rules, or a lane.
-    pub scope: u8,
-    /// Why it refuses, if it does.
-    pub denial: Option<Denial>,
-}
-
-/// A rule that was checked, with the figures that explain its judgement.
-#[derive(Clone, Copy, Debug)]
-pub enum Rule<'a> {
-    /// The policy's first and last valid moments.
-    Validity,
-    /// The spend must name a lane exactly if there are any.
-    Lane,
-    /// The asset must have a limit, and be what the policy pinned.
-    Asset,
-    /// Rent needs a SOL limit.
-    RentBudget,
-    /// The deny list.
-    DenyList,
-    /// An allow list.
-    AllowList,
-    /// Opening hours.
-    Hours,
-    /// The price of this mint, and why there is none.
-    Price(&'a Key, Option<PriceFault>),
-    /// A cap on one spend.
-    PerTransaction {
-        /// An asset's index, or [`Cap::USD`].
-        measure: u8,
-        /// The cap.
-        max: u64,
-        /// What this spend comes to.
-        amount: u64,
-    },
-    /// A cap on a rolling window.
-    Window {
-        /// The cap.
-        cap: &'a Cap,
-        /// Its counter before this spend.
-        counter: &'a Window,
-        /// What this spend comes to.
-        amount: u64,
-    },
-}
+use crate::{Finding, Purpose, Rule, Spend, WEEK, Window, is_open, price_of};
 
 /// Judges a spend by every rule of a policy, and adds it to the counters.
 ///
@@ -106,7 +24,7 @@ pub fn charge(
 
 /// Charges the usual payment under the usual policy, or returns `None` having done nothing.
 ///
-/// It is a second copy of the same rules, from which the compiler drops all that cannot apply.
+/// The compiler makes a second copy of the same rules for it, without all that cannot apply.
 #[inline(never)]
 fn charge_plain(
     policy: &Policy,
@@ -116,8 +34,8 @@ fn charge_plain(
     observe: &mut impl FnMut(Finding),
 ) -> Option<Result<(), Denial>> {
     if let Ok([common]) = policy.scopes()
-        && common.flags & Scope::HAS_HOURS | common.rate.is_set | common.usd.is_set | spend.lane
-            == 0
+        && (common.flags & Scope::HAS_HOURS) | common.rate.is_set | common.usd.is_set == 0
+        && spend.lane == 0
         && matches!(spend.purpose, Purpose::Payment(_))
         && spend.rent == 0
         && !policy.is_shared()
@@ -146,7 +64,8 @@ pub fn charge_in_full(
 
 /// The state of one call to [`charge`]. An `Err` from its methods means an unreadable policy.
 ///
-/// `PLAIN` says that there are no lanes, hours, rate, USD rules or rent.
+/// `PLAIN` says that it is a payment with no rent, under an agent's policy that has no lanes, hours,
+/// rate or USD rules.
 struct Judge<'a, F, const PLAIN: bool> {
     policy: &'a Policy<'a>,
     counters: &'a mut [Window],

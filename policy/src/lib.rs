@@ -7,21 +7,25 @@
 mod carry;
 mod charge;
 mod denial;
+mod finding;
 mod hours;
 mod key;
 pub mod layout;
 mod policy;
 mod price;
+mod spend;
 mod validate;
 mod window;
 
 pub use carry::{Origin, carry_over, origins};
-pub use charge::{Finding, Purpose, Rule, Spend, charge, charge_in_full};
+pub use charge::{charge, charge_in_full};
 pub use denial::Denial;
+pub use finding::{Finding, Rule};
 pub use hours::{is_open, utc_offset};
 pub use key::Key;
 pub use policy::Policy;
 pub use price::{Oracle, Price, PriceFault, Quote, price_of};
+pub use spend::{Purpose, Spend};
 pub use validate::Flaw;
 pub use window::Window;
 

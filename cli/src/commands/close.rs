@@ -31,6 +31,7 @@ impl Args {
             )));
         }
         let plan = client.close(&wallet, actor.payer, self.leave_stuck).await?;
+        actor.warn_of_children(vault).await?;
         actor.confirm(&format!("Close {label} and send all that it holds to {}?", vault.owner))?;
         let sent = match actor.carry_out(plan).await {
             Err(error) if error == BursarError::ClosedTooSoon.into() => {

@@ -1,5 +1,6 @@
 use crate::actor::Signing;
 use crate::{Exit, context::Context, sent::Sent, show};
+use bursar_client::owner::Remedy;
 use bursar_client::{Error, Holder, Plan, Result};
 use serde_json::json;
 
@@ -44,11 +45,15 @@ pub async fn one(context: &Context, name: &str, signing: &Signing) -> Result<Exi
     let mut wallet = actor.wallet(name).await?;
     let own = wallet.agents.iter().find(|agent| agent.key == actor.key);
     wallet.named_agent = wallet.named_agent.or(own.cloned());
-    let sent = actor.carry_out(actor.client.freeze(&wallet, actor.key, actor.payer)).await?;
+    let plan = actor.client.freeze(&wallet, actor.key, actor.payer);
+    let remedy =
+        wallet.named_agent.as_ref().map_or(Remedy::Freeze, |it| Remedy::StopAgent(it.name));
+    let (sent, children) = actor.carry_out_with_children(plan, &wallet.vault, remedy).await?;
+    children?;
     let facts = json!({ "agent": wallet.named_agent.as_ref().map(|agent| agent.name.as_str()) });
-    let children = match wallet.children.is_empty() {
-        true => "",
-        false => " That covers the wallets opened from it, which you unfreeze one by one.",
+    let children = match wallet.vault.wallets_opened {
+        0 => "",
+        _ => " That covers the wallets opened from it, which you unfreeze one by one.",
     };
     let text = format!("Froze {}.{children}", show::name(&wallet));
     sent.report(context.ui, show::facts(&wallet.vault, facts), text)

@@ -60,7 +60,7 @@ impl Args {
 
 async fn read(client: &Client, vault: VaultState) -> Result<(Wallet, Vec<Balance>)> {
     let agents = client.agents(&vault.address).await?;
-    let wallet = Wallet { vault, agents, named_agent: None, children: Vec::new() };
+    let wallet = Wallet { vault, agents, named_agent: None };
     let balances = client.balances_of(&wallet).await?;
     Ok((wallet, balances))
 }

@@ -84,6 +84,7 @@ impl Args {
         let mut applied = propose(context, &actor, &wallet, self.shared, &doc).await?;
         let mut also = String::new();
         if self.freeze {
+            actor.warn_of_children(&wallet.vault).await?;
             applied.plan.steps.splice(..0, client.freeze(&wallet, actor.key, actor.payer).steps);
             also = " It is frozen.".into();
         } else if self.unfreeze {

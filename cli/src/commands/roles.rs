@@ -48,6 +48,7 @@ impl Args {
                 roles.push((role, key));
             }
         }
+        actor.warn_of_children(vault).await?;
         let sent = actor.carry_out(actor.client.set_roles(&wallet, &roles, actor.payer)?).await?;
         sent.report(context.ui, show::facts(vault, facts), done)
     }

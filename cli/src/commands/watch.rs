@@ -3,9 +3,10 @@ use crate::context::{Context, stop_signal};
 use crate::{Exit, sent::Sent, show, ui::Ui};
 use bursar_client::agent::Roster;
 use bursar_client::notice::{Channel, Kind, Notice};
+use bursar_client::owner::Remedy;
 use bursar_client::program::VaultState;
 use bursar_client::text::parse_duration;
-use bursar_client::{Client, Error, ErrorCode, Holder, Pubkey, Result, Wallet, Watcher};
+use bursar_client::{Client, Error, ErrorCode, Holder, Pubkey, Result, Watcher};
 use std::time::Duration;
 
 /// Follow wallets until stopped, and print and send a notice of what happens
@@ -148,12 +149,7 @@ impl Watch<'_> {
         let Some(actor) = self.guardian.as_ref().filter(|_| self.watcher.is_alarmed(vault)) else {
             return Ok(());
         };
-        // A thief who already cannot spend here may still have a wallet that the agent opened.
-        let children = self.client.children(vault).await?;
-        if vault.frozen == 0 || children.iter().any(|child| child.vault.frozen == 0) {
-            let wallet =
-                Wallet { vault: vault.clone(), agents: Vec::new(), named_agent: None, children };
-            let plan = self.client.freeze(&wallet, actor.key, actor.payer);
+        for plan in self.client.freeze_all(std::slice::from_ref(vault), actor.key, actor.payer) {
             let Sent::Confirmed(tx_id) = actor.carry_out(plan).await? else {
                 return Err(Error::chain(format!(
                     "The freeze of {} has not landed yet.",
@@ -168,6 +164,7 @@ impl Watch<'_> {
             print(self.ui, &frozen);
             self.client.notifier.notify(frozen);
         }
+        actor.reach_children(vault, Remedy::Freeze).await?;
         self.watcher.stand_down(vault);
         Ok(())
     }

@@ -78,17 +78,10 @@ impl Client {
     }
 
     /// Gives an agent a new key and fills its fee float. Its counters stay; its requests are voided.
-    ///
-    /// The wallets that the agent opened get the new key too.
     pub async fn rotate_agent(&self, wallet: &Wallet, payer: Pubkey, key: Pubkey) -> Result<Plan> {
         check_unused(wallet, &key)?;
-        let (vault, agent) = (&wallet.vault, wallet.agent()?);
-        let rotate = self.program.rotate_agent(vault, agent, key);
-        let mut plan = Plan::new(payer, self.with_float(rotate, vault.owner, key).await?);
-        let owned = wallet.in_children(agent.key).filter(|(child, _)| child.owner == vault.owner);
-        plan.steps
-            .extend(owned.map(|(child, agent)| vec![self.program.rotate_agent(child, agent, key)]));
-        Ok(plan)
+        let rotate = self.program.rotate_agent(&wallet.vault, wallet.agent()?, key);
+        Ok(Plan::new(payer, self.with_float(rotate, wallet.vault.owner, key).await?))
     }
 
     /// Removes an agent, and returns its rent to the owner.

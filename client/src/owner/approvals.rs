@@ -76,7 +76,11 @@ impl Client {
         for vault in vaults.iter().filter(|vault| vault.requests_opened > 0) {
             for (address, request) in self.requests(&vault.address).await? {
                 if request.is_waiting(vault.revision, now) {
-                    waiting.push(self.describe_request(address, request).await?);
+                    match self.describe_request(address, request).await {
+                        // Its agent has just been removed, which voids it.
+                        Err(error) if error.code == ErrorCode::NotFound => {}
+                        described => waiting.push(described?),
+                    }
                 }
             }
         }

@@ -1,5 +1,5 @@
 use crate::program::{TokenRoute, VaultState};
-use crate::tokens::{Delivery, Token, check_opens_account, check_recipient};
+use crate::tokens::{Delivery, Holding, Token, check_opens_account, check_recipient};
 use crate::{Client, Error, ErrorCode, Plan, Pubkey, Result};
 use bursar::WITHDRAW_ALL;
 use solana_instruction::Instruction;
@@ -67,6 +67,12 @@ impl Client {
         holdings.retain(|it| it.state.mint == token.mint && it.state.amount > 0);
         if holdings.iter().any(|it| !it.state.is_frozen()) {
             holdings.retain(|it| !it.state.is_frozen());
+        }
+        // A thief could close an account that he gave the vault, and so fail the whole withdrawal.
+        let is_safe =
+            |it: &Holding| it.state.close_authority.unwrap_or(vault.address) == vault.address;
+        if holdings.iter().any(is_safe) {
+            holdings.retain(is_safe);
         }
         holdings.sort_by_key(|it| std::cmp::Reverse(it.state.amount));
         check(holdings.iter().fold(0, |sum, it| it.state.amount.saturating_add(sum)))?;

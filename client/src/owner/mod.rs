@@ -5,6 +5,7 @@
 
 mod agents;
 mod approvals;
+mod children;
 mod close;
 mod faucet;
 mod funds;
@@ -13,4 +14,5 @@ mod roles;
 
 pub use agents::NewAgent;
 pub use approvals::WaitingRequest;
+pub use children::Remedy;
 pub use policy::Application;

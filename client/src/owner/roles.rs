@@ -5,26 +5,10 @@ use bursar::Role;
 impl Client {
     /// Freezes the agent that was named, or else the whole wallet. An agent's own key, which cannot
     /// freeze a wallet, freezes that agent.
-    ///
-    /// The wallets that the agents opened are frozen with it, as the same keys spend from those.
     pub fn freeze(&self, wallet: &Wallet, signer: Pubkey, payer: Pubkey) -> Plan {
         let own = wallet.agents.iter().find(|agent| agent.key == signer);
-        let agent = wallet.named_agent.as_ref().or(own);
-        let in_children: Vec<_> = match agent {
-            Some(agent) => {
-                wallet.in_children(agent.key).map(|(vault, it)| (vault, Some(it.address))).collect()
-            }
-            None => wallet.children.iter().map(|child| (&child.vault, None)).collect(),
-        };
-        // A child may have been handed over, or been given another guardian.
-        let may_freeze =
-            |vault: &VaultState| own.is_some() || [vault.owner, vault.guardian].contains(&signer);
-        let all = [(&wallet.vault, agent.map(|agent| agent.address))]
-            .into_iter()
-            .chain(in_children.into_iter().filter(|(vault, _)| may_freeze(vault)));
-        let steps =
-            all.map(|(vault, agent)| vec![self.program.freeze(signer, vault.address, agent)]);
-        Plan { payer, setup: Vec::new(), steps: steps.collect() }
+        let agent = wallet.named_agent.as_ref().or(own).map(|agent| agent.address);
+        Plan::new(payer, vec![self.program.freeze(signer, wallet.vault.address, agent)])
     }
 
     /// Freezes each of `vaults` that is not frozen, in transactions that do not depend on each other.

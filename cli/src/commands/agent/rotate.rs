@@ -2,6 +2,7 @@ use super::{KeyArg, attach_if_here};
 use crate::actor::Signing;
 use crate::{Exit, context::Context, show};
 use bursar_client::Result;
+use bursar_client::owner::Remedy;
 use serde_json::json;
 
 /// Give an agent a new key, after which the old one can spend nothing
@@ -25,8 +26,10 @@ impl Args {
         let (vault, agent) = (&wallet.vault, wallet.agent()?);
         let plan = async |key| actor.client.rotate_agent(&wallet, actor.payer, key).await;
         let (key, plan) = self.key.plan(context, plan).await?;
-        let sent = actor.carry_out(plan).await?;
+        let remedy = Remedy::Rotate(agent.name, key);
+        let (sent, children) = actor.carry_out_with_children(plan, vault, remedy).await?;
         attach_if_here(context, &sent, vault.address, key).await;
+        children?;
         let facts =
             show::facts(vault, json!({ "name": agent.name.as_str(), "agent": key.to_string() }));
         sent.report(

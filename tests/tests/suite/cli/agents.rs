@@ -53,6 +53,12 @@ async fn a_freeze_and_a_rotation_reach_the_wallets_that_the_agent_opened() {
     home.ok("agent open shop kiosk");
     home.ok("fund kiosk 2");
     home.ok(&format!("send kiosk {to} 1"));
+    // The child keeps the roles of the day it was opened, so a later guardian must be told.
+    let guardian = home.key("guardian.json");
+    network.airdrop(guardian, SOL).await;
+    home.ok(&format!("roles shop --guardian {guardian}"));
+    assert!(home.refused("UNAUTHORIZED", "freeze shop --signer guardian.json").contains("kiosk"));
+    home.refused("FROZEN", &format!("send shop {to} 0.5"));
     home.ok("freeze shop");
     home.refused("FROZEN", &format!("send kiosk {to} 0.5"));
     home.ok("unfreeze kiosk --yes");

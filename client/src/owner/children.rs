@@ -1,0 +1,60 @@
+//! Carrying a remedy against a stolen key over to the wallets that the agent opened with it.
+
+use crate::program::{AgentState, VaultState};
+use crate::{Client, Error, ErrorCode, Plan, Pubkey, Result};
+use bursar::state::Name;
+
+/// What has been done to a parent wallet. A child's agent has the name of the one that opened it.
+#[derive(Clone, Copy, Debug)]
+pub enum Remedy {
+    /// The wallet is frozen.
+    Freeze,
+    /// This agent is frozen or removed.
+    StopAgent(Name),
+    /// This agent has this new key.
+    Rotate(Name, Pubkey),
+}
+
+impl Client {
+    /// The same remedy for one of [`Client::children`]. The plan is empty if it needs none.
+    ///
+    /// A child keeps the roles of the day it was opened, so `signer` may have no say over it.
+    pub async fn remedy(
+        &self,
+        child: &VaultState,
+        remedy: Remedy,
+        signer: Pubkey,
+        payer: Pubkey,
+    ) -> Result<Plan> {
+        let (program, may_freeze) = (self.program, [child.owner, child.guardian].contains(&signer));
+        let (instruction, is_allowed) = match remedy {
+            Remedy::Freeze => (
+                (child.frozen == 0).then(|| program.freeze(signer, child.address, None)),
+                may_freeze,
+            ),
+            Remedy::StopAgent(name) => {
+                let agent = self.agent_named(child, &name).await?.filter(|agent| agent.frozen == 0);
+                let is_itself = agent.as_ref().is_some_and(|agent| agent.key == signer);
+                (
+                    agent.map(|agent| program.freeze(signer, child.address, Some(agent.address))),
+                    may_freeze || is_itself,
+                )
+            }
+            Remedy::Rotate(name, key) => {
+                let agent = self.agent_named(child, &name).await?.filter(|agent| agent.key != key);
+                (agent.map(|agent| program.rotate_agent(child, &agent, key)), child.owner == signer)
+            }
+        };
+        if instruction.is_some() && !is_allowed {
+            let fix = format!("{signer} has no say over it. Its owner, {}, has.", child.owner);
+            return Err(Error::new(ErrorCode::Unauthorized, fix));
+        }
+        Ok(Plan::new(payer, instruction.into_iter().collect()))
+    }
+
+    async fn agent_named(&self, vault: &VaultState, name: &Name) -> Result<Option<AgentState>> {
+        let address = self.program.agent_address(&vault.address, name);
+        let account = self.rpc.account(address).await?.filter(|it| it.owner == self.program.id);
+        account.map(|account| AgentState::decode(self.program, address, &account)).transpose()
+    }
+}
