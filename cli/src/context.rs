@@ -2,9 +2,9 @@
 
 use crate::ui::Ui;
 use bursar_client::agent::{Keyring, Roster};
+use bursar_client::files::create_private_dir;
 use bursar_client::keystore::Passphrase;
 use bursar_client::notice::{Channel, Notifier};
-use bursar_client::settings::create_private_dir;
 use bursar_client::{Client, Holder, Pubkey, Result, Settings, Wallet, signer};
 use std::sync::Arc;
 use std::time::Duration;
@@ -100,20 +100,4 @@ impl Context {
         }
         client.close_journal().await;
     }
-}
-
-/// Resolves when the process is asked to stop. It listens from this call on, not from its first poll.
-pub fn stop_signal() -> Result<impl Future<Output = ()>> {
-    #[cfg(unix)]
-    let signals = {
-        use tokio::signal::unix::{SignalKind, signal};
-        [signal(SignalKind::interrupt()), signal(SignalKind::terminate())]
-    };
-    #[cfg(windows)]
-    let signals = [tokio::signal::windows::ctrl_c()];
-    let signals: std::io::Result<Vec<_>> = signals.into_iter().collect();
-    let mut signals = signals.map_err(crate::system_error)?;
-    Ok(async move {
-        futures::future::select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
-    })
 }

@@ -2,7 +2,7 @@
 
 use bursar_client::{Error, Result};
 use serde::de::DeserializeOwned;
-use std::io::{Read, Write};
+use std::io::Read;
 use std::path::Path;
 
 const MAX_BYTES: u64 = 4 << 20;
@@ -20,14 +20,8 @@ pub fn read_json<T: DeserializeOwned>(path: &Path, what: &str) -> Result<T> {
     })
 }
 
-/// Replaces a file whole, or not at all.
+/// Replaces a file, or the one that it links to, whole or not at all.
 pub fn replace(path: &Path, text: &str) -> Result<()> {
-    let write = || {
-        let path = path.canonicalize()?;
-        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-        file.write_all(text.as_bytes())?;
-        file.as_file().set_permissions(path.metadata()?.permissions())?;
-        file.persist(&path).map(drop).map_err(std::io::Error::from)
-    };
-    write().map_err(|cause| Error::file(path, cause))
+    let target = path.canonicalize().map_err(|cause| Error::file(path, cause))?;
+    bursar_client::files::replace_file(&target, text.as_bytes())
 }

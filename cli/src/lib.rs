@@ -5,13 +5,13 @@ mod children;
 mod commands;
 mod context;
 mod files;
-mod logging;
 mod sent;
 mod show;
 mod ui;
 
 use bursar_client::settings::Flags;
 use bursar_client::{Error, Result, Settings, Status};
+use bursar_mcp::logging;
 use clap::Parser;
 use context::Context;
 use std::process::ExitCode;
@@ -72,11 +72,12 @@ pub fn main() -> ExitCode {
             Ui { json, yes: false }.usage(&error)
         }
     };
+    logging::flush();
     ExitCode::from(exit as u8)
 }
 
 fn run(cli: Cli, ui: Ui) -> Result<Exit> {
-    let _logging = logging::start()?;
+    logging::start()?;
     let settings = match cli.command {
         // It makes a home of its own, so even a broken config.toml must not stop it.
         #[cfg(feature = "localnet")]

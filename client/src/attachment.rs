@@ -2,9 +2,9 @@
 //!
 //! Anyone can make a vault that names our key as its agent, so only those attached on purpose count.
 
+use crate::files::replace_file;
 use crate::journal::WalletId;
 use crate::program::{AgentState, VaultState};
-use crate::settings::replace_file;
 use crate::text::{as_text, parse_address};
 use crate::{Client, Error, ErrorCode, Pubkey, Result, Wallet};
 use serde::{Deserialize, Serialize};

@@ -1,10 +1,11 @@
+use crate::files::create_private_dir;
 use crate::journal::{Journal, JournalKey};
 use crate::known::Cluster;
 use crate::notice::Notifier;
 use crate::policy::CompiledPolicy;
 use crate::program::Program;
 use crate::rpc::{Endpoint, Rpc};
-use crate::settings::{Settings, create_private_dir};
+use crate::settings::Settings;
 use crate::signer::{self, Signer};
 use crate::text::parse_address;
 use crate::{Error, Pubkey, Result, remembered};

@@ -27,6 +27,8 @@ mod client;
 #[cfg(feature = "runtime")]
 pub mod egress;
 #[cfg(feature = "runtime")]
+pub mod files;
+#[cfg(feature = "runtime")]
 pub mod journal;
 #[cfg(feature = "runtime")]
 pub mod keystore;

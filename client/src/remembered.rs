@@ -2,10 +2,10 @@
 //!
 //! They only serve reading, so one that cannot be written or read is just not there.
 
+use crate::files::replace_file;
 use crate::journal::WalletId;
 use crate::known::LOCAL_GENESIS_HASH;
 use crate::program::VaultState;
-use crate::settings::replace_file;
 use crate::{Client, Settings};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};

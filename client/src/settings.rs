@@ -155,24 +155,3 @@ impl Settings {
         self.home.join("clusters").join(cluster)
     }
 }
-
-/// Replaces a file whole, so that processes need no lock, and makes its private folder if need be.
-pub(crate) fn replace_file(path: &std::path::Path, bytes: &[u8]) -> Result<()> {
-    let dir = path.parent().unwrap_or(path);
-    create_private_dir(dir)?;
-    let write = || {
-        let mut file = tempfile::NamedTempFile::new_in(dir)?;
-        std::io::Write::write_all(&mut file, bytes)?;
-        file.as_file().sync_all()?;
-        file.persist(path).map(drop).map_err(std::io::Error::from)
-    };
-    write().map_err(|error| Error::file(path, error))
-}
-
-/// Makes a folder and its parents, private to the user.
-pub fn create_private_dir(path: &std::path::Path) -> Result<()> {
-    let mut builder = std::fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path).map_err(|error| Error::file(path, error))
-}

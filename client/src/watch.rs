@@ -1,18 +1,20 @@
 //! Catching the mirror up, and telling people what it finds.
 
-use crate::audit::{self, ChainEvent, Mirrored, Origin, Rebuilt, Synced};
-use crate::journal::{Journal, WalletId};
+use crate::audit::{self, ChainEvent, Mirrored, Origin, Synced};
+use crate::journal::WalletId;
 use crate::notice::{Kind, Notice};
 use crate::owner::WaitingRequest;
 use crate::program::{VaultState, unless_zero};
 use crate::text::quoted;
-use crate::{Client, Result};
+use crate::{Client, Pubkey, Result};
 use bursar::event::EventKind;
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
 
 /// The most events that are read from the mirror at once.
 const BATCH_EVENTS: u32 = 256;
+
+/// The caps that were last seen past the warning line, by the account that counts them and by name.
+type Warned = HashSet<(Pubkey, String)>;
 
 impl Client {
     /// Syncs a vault's mirror, and sends a notice for each unknown spend and for a fork.
@@ -27,38 +29,6 @@ impl Client {
     pub fn raise_alarms(&self, vault: &VaultState, synced: &Synced) {
         alarms(vault, synced).for_each(|notice| self.notifier.notify(notice));
     }
-
-    /// [`audit::rebuild`] on this machine's journal, which need not open. A SQLite file that is
-    /// beyond repair is renamed, and its new name returned.
-    pub async fn rebuild_journal(&self, vault: &VaultState) -> Result<(Rebuilt, Option<PathBuf>)> {
-        let (journal, moved_to) = match &self.settings.database {
-            Some(url) => (Journal::open_postgres(url, self.journal_key()?).await?, None),
-            None => Journal::recover_sqlite(&self.journal_path(), self.journal_key()?).await?,
-        };
-        let rebuilt = async {
-            let rebuilt = audit::rebuild(&self.rpc, self.program, &journal, vault).await?;
-            self.raise_alarms(vault, &rebuilt.mirror);
-            // Their marks may have been lost, and without one a thief's spend is just external.
-            let now = self.vault(vault.address).await?;
-            let attached = self.attachments()?;
-            let keys = crate::agent::Keyring::from_env(&self.settings).public_keys().await;
-            // With a keystore that cannot be read, a false alarm is better than none.
-            let is_here = |key| keys.as_ref().map_or(true, |keys| keys.contains(&key));
-            for agent in self.agents(&vault.address).await? {
-                if is_here(agent.key)
-                    && attached
-                        .iter()
-                        .any(|it| it.agent == agent.address && it.wallet == vault.into())
-                {
-                    audit::mark_writer(&journal, &now, agent.address, &agent.key).await?;
-                }
-            }
-            Ok((rebuilt, moved_to))
-        };
-        let rebuilt = rebuilt.await;
-        journal.close().await;
-        rebuilt
-    }
 }
 
 /// Turns what happens to wallets into notices, whoever does it and whichever process syncs first.
@@ -69,6 +39,7 @@ pub struct Watcher {
     /// The wallets whose waiting requests have been told.
     introduced: HashSet<WalletId>,
     alarmed: HashSet<WalletId>,
+    warned: Warned,
 }
 
 impl Watcher {
@@ -79,6 +50,7 @@ impl Watcher {
             told: HashMap::new(),
             introduced: HashSet::new(),
             alarmed: HashSet::new(),
+            warned: Warned::new(),
         }
     }
 
@@ -132,6 +104,9 @@ impl Watcher {
                     announce(unknown_spend(vault, event), true);
                 }
             }
+            for notice in cap_warnings(client, vault, &events, &mut self.warned).await {
+                announce(notice, false);
+            }
             *told = last;
         }
     }
@@ -145,6 +120,39 @@ impl Watcher {
     pub fn stand_down(&mut self, vault: &VaultState) {
         self.alarmed.remove(&vault.into());
     }
+}
+
+/// Warns of the caps that spends from elsewhere have filled. A journal's own senders warn themselves.
+async fn cap_warnings(
+    client: &Client,
+    vault: &VaultState,
+    events: &[Mirrored],
+    warned: &mut Warned,
+) -> Vec<Notice> {
+    let mut by_agent = HashMap::<_, Vec<_>>::new();
+    for Mirrored { origin, event } in events {
+        if event.is_spend() && matches!(origin, Origin::External | Origin::Unknown) {
+            by_agent.entry(event.entry.agent).or_default().push(event);
+        }
+    }
+    let (line, mut notices) = (u64::from(client.settings.notices.cap_warning_percent), Vec::new());
+    for (agent, spends) in by_agent {
+        // The agent may be gone by now, and that must not hold up the other news.
+        let standing = client.standing(vault.address, agent).await;
+        let standing = standing.inspect_err(|error| tracing::debug!(%error, "caps not read"));
+        let (Ok(standing), Some(last)) = (standing, spends.last()) else { continue };
+        for (holder, cap) in standing.charged_by(&spends) {
+            let key = (holder, cap.rule.clone());
+            // The counters may hold later spends too, so a first sighting counts as a crossing.
+            if cap.percent_after < line {
+                warned.remove(&key);
+            } else if warned.insert(key) || cap.percent_before < line {
+                notices
+                    .push(Notice { text: cap.warning(), ..about(Kind::CapWarning, vault, last) });
+            }
+        }
+    }
+    notices
 }
 
 /// Each agent's last unknown spend up to event `until`, unless the owner has since unfrozen,

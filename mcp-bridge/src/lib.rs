@@ -22,6 +22,7 @@
 mod amount;
 mod bridge;
 mod http;
+pub mod logging;
 mod options;
 mod process;
 mod quiet;
@@ -31,4 +32,4 @@ mod tools;
 
 pub use bridge::Bridge;
 pub use options::{Options, Toolset};
-pub use process::{Args, run};
+pub use process::{Args, run, stop_signal};

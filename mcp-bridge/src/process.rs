@@ -10,7 +10,6 @@ use rmcp::service::ServerInitializeError;
 use std::fmt::Display;
 use std::io::Write;
 use std::pin::pin;
-use std::process::exit;
 use std::time::Duration;
 
 const FAILED: i32 = 1;
@@ -37,6 +36,7 @@ pub async fn run(settings: Settings, Args { options, http }: Args) -> ! {
     let bridge =
         Bridge::new(settings, keyring, options).unwrap_or_else(|error| fail(WRONG_USAGE, error));
     let http = http.server().unwrap_or_else(|error| fail(WRONG_USAGE, error));
+    let stop = stop_signal().unwrap_or_else(|error| fail(FAILED, error));
     // It outlives a signal, so that the calls in flight are still answered.
     let mut serve = pin!(async {
         bridge.resume();
@@ -47,10 +47,7 @@ pub async fn run(settings: Settings, Args { options, http }: Args) -> ! {
     });
     let (served, grace) = tokio::select! {
         biased;
-        signalled = stop_signal() => {
-            let uncaught = |error| Error::invalid(format!("Signals cannot be caught: {error}."));
-            (signalled.map_err(uncaught), LAST_ANSWERS)
-        }
+        () = stop => (Ok(()), LAST_ANSWERS),
         served = &mut serve => (served, Duration::ZERO),
     };
     let is_idle = bridge.close().await;
@@ -79,22 +76,29 @@ async fn serve_stdio(bridge: Bridge) -> Result<()> {
     }
 }
 
-#[cfg(unix)]
-async fn stop_signal() -> std::io::Result<()> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let mut terminate = signal(SignalKind::terminate())?;
-    tokio::select! {
-        _ = terminate.recv() => Ok(()),
-        interrupted = tokio::signal::ctrl_c() => interrupted,
-    }
-}
-
-#[cfg(not(unix))]
-async fn stop_signal() -> std::io::Result<()> {
-    tokio::signal::ctrl_c().await
+/// Resolves when the process is asked to stop. It listens from this call on, not from its first poll.
+pub fn stop_signal() -> Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    let signals = {
+        use tokio::signal::unix::{SignalKind, signal};
+        [signal(SignalKind::interrupt()), signal(SignalKind::terminate())]
+    };
+    #[cfg(windows)]
+    let signals = [tokio::signal::windows::ctrl_c()];
+    let signals: std::io::Result<Vec<_>> = signals.into_iter().collect();
+    let mut signals =
+        signals.map_err(|error| Error::invalid(format!("Signals cannot be caught: {error}.")))?;
+    Ok(async move {
+        futures::future::select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
+    })
 }
 
 fn fail(code: i32, cause: impl Display) -> ! {
     writeln!(std::io::stderr(), "error: {cause}").ok();
     exit(code)
+}
+
+fn exit(code: i32) -> ! {
+    crate::logging::flush();
+    std::process::exit(code)
 }

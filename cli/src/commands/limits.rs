@@ -1,7 +1,14 @@
 use crate::{Exit, context::Context, show};
-use bursar_client::policy::{Hours, ListEntry, OutsideHours, PolicyDoc};
+use bursar_client::known::DEFAULT_MAX_PRICE_AGE_SECS;
+use bursar_client::policy::{
+    Combine, CompiledPolicy, Duration, Hours, ListEntry, OutsideHours, PolicyDoc, PriceSource,
+};
+use bursar_client::text::quoted;
 use bursar_client::{Budget, Result, Standing};
 use serde_json::json;
+
+/// A longer list is only counted.
+const SHORT_LIST: usize = 5;
 
 /// Show a wallet's balances and rules, and what is left of each cap
 #[derive(clap::Args)]
@@ -54,9 +61,14 @@ fn rules(standing: &Standing) -> Result<Vec<String>> {
         false => format!("Assets: {}.", assets.join(", ")),
     }];
     rules.extend(rules_of(&own));
+    rules.extend(prices(standing, &standing.policy));
+    let (expires, max_waiting) = standing.policy.request_limits();
+    rules
+        .push(format!("Requests for approval: at most {max_waiting} waiting, each for {expires}."));
     if let Some(shared) = &standing.shared {
-        let shared = rules_of(&shared.to_doc(standing.cluster)?);
-        rules.extend(shared.into_iter().map(|rule| format!("Shared policy. {rule}")));
+        let shared =
+            [rules_of(&shared.to_doc(standing.cluster)?), prices(standing, shared)].concat();
+        rules.extend(shared.iter().map(|rule| format!("Shared policy. {rule}")));
     }
     Ok(rules)
 }
@@ -74,7 +86,7 @@ fn rules_of(doc: &PolicyDoc) -> Vec<String> {
     rules.extend(doc.lanes.iter().map(|lane| {
         let to = self::recipients(lane.allow.as_deref(), lane.allowlist_only);
         let when = lane.hours.as_ref().map(|open| hours(open, lane.outside_hours, zone));
-        let name = bursar_client::text::quoted(&lane.name);
+        let name = quoted(&lane.name);
         format!("Lane {name}: {to}, {}.", when.unwrap_or("at any time".into()))
     }));
     rules
@@ -89,7 +101,34 @@ fn recipients(allow: Option<&[ListEntry]>, is_enforced: Option<bool>) -> String 
 }
 
 fn addresses(list: &[ListEntry]) -> String {
-    show::count(list.len(), "listed address", "listed addresses")
+    if list.len() > SHORT_LIST {
+        return format!("{} listed addresses", list.len());
+    }
+    let each = list.iter().map(|ListEntry { address, name }| match name {
+        Some(name) => format!("{} ({address})", quoted(name)),
+        None => address.to_string(),
+    });
+    each.collect::<Vec<_>>().join(", ")
+}
+
+fn prices(standing: &Standing, policy: &CompiledPolicy) -> Vec<String> {
+    let each = policy.prices().into_iter().map(|(mint, sources, combine)| {
+        let sources: Vec<_> = sources.iter().map(price_source).collect();
+        let sources = match combine {
+            Combine::First => sources.join(", or else "),
+            Combine::Median => format!("the median of {}", sources.join(", ")),
+        };
+        format!("Price of {}: {sources}.", standing.symbol(&mint))
+    });
+    each.collect()
+}
+
+fn price_source(source: &PriceSource) -> String {
+    let max_age = source.max_age.unwrap_or(Duration(DEFAULT_MAX_PRICE_AGE_SECS));
+    let pyth = source.pyth.iter().map(|feed| format!("Pyth {feed}"));
+    let feeds = pyth.chain(source.chainlink.map(|feed| format!("Chainlink {feed}")));
+    let peg = source.peg.iter().map(|peg| format!("a peg of {peg} USD"));
+    feeds.map(|feed| format!("{feed} (up to {max_age} old)")).chain(peg).collect()
 }
 
 fn hours(open: &[Hours], outside: Option<OutsideHours>, zone: &str) -> String {

@@ -1,11 +1,12 @@
-use crate::context::{Context, stop_signal};
+use crate::context::Context;
 use crate::{Exit, show};
+use bursar_client::files::create_private_dir;
 use bursar_client::known::{self, Cluster};
 use bursar_client::program::Program;
-use bursar_client::settings::create_private_dir;
 use bursar_client::text::{format_amount, parse_address, parse_amount, parse_duration, quoted};
 use bursar_client::{DEFAULT_LOCAL_PORT, Error, Pubkey, Result};
 use bursar_localnet::{Localnet, Options, control};
+use bursar_mcp::stop_signal;
 use serde_json::json;
 use std::collections::BTreeMap;
 use std::io::ErrorKind;

@@ -1,5 +1,5 @@
 use crate::actor::{Actor, Signing};
-use crate::context::{Context, stop_signal};
+use crate::context::Context;
 use crate::{Exit, sent::Sent, show, ui::Ui};
 use bursar_client::agent::Roster;
 use bursar_client::notice::{Channel, Kind, Notice};
@@ -7,6 +7,7 @@ use bursar_client::owner::Remedy;
 use bursar_client::program::VaultState;
 use bursar_client::text::parse_duration;
 use bursar_client::{Client, Error, ErrorCode, Holder, Pubkey, Result, Watcher};
+use bursar_mcp::stop_signal;
 use std::time::Duration;
 
 /// Follow wallets until stopped, and print and send a notice of what happens

@@ -74,6 +74,7 @@ fn check_len(what: &str, text: Option<&str>, most: usize) -> Result<()> {
 }
 
 impl Agent {
+    #[tracing::instrument(name = "validate", skip_all)]
     pub(super) async fn order(&self, intent: &Intent) -> Result<Order> {
         check_len("memo", intent.memo.as_deref(), MAX_MEMO_BYTES)?;
         let to = parse_address(&intent.to)?;

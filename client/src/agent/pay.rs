@@ -157,6 +157,7 @@ impl Pay<'_> {
         (record.description, record.flags) = (quote.description(order), conduct.flags.clone());
         record.policy_hash = Some(hex::encode(quote.standing.policy.hash()));
 
+        let _span = tracing::info_span!("policy").entered();
         let mut verdict = quote.standing.best_lane(&quote.spend(order, 0, false));
         let gate = match verdict.error() {
             Some(error) => verdict.needs_approval().then_some(error),

@@ -114,8 +114,7 @@ impl Agent {
         let crossed =
             usage.iter().filter(|cap| cap.percent_before < line && cap.percent_after >= line);
         for cap in crossed {
-            let text = format!("The {} is {}% used.", cap.rule, cap.percent_after);
-            self.client().notifier.notify(self.notice(Kind::CapWarning, record, text));
+            self.client().notifier.notify(self.notice(Kind::CapWarning, record, cap.warning()));
         }
     }
 

@@ -8,6 +8,7 @@ mod link;
 mod mirror;
 mod node;
 mod rebuild;
+mod recover;
 mod review;
 mod spreadsheet;
 mod sync;

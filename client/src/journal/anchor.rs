@@ -3,7 +3,8 @@
 
 use super::book::Book;
 use super::store::{Mac, Subject};
-use super::{corrupt, files, held};
+use super::{corrupt, held};
+use crate::files::replace_file;
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
 use std::io::ErrorKind;
@@ -57,10 +58,7 @@ impl Book {
     pub(super) async fn anchor_at(&self, head: Head) -> Result<()> {
         let Some(path) = self.anchor_path() else { return Ok(()) };
         let text = super::to_json(&head)?;
-        let write = tokio::task::spawn_blocking(move || {
-            let file = files::staged(&path, text.as_bytes())?;
-            file.persist(&path).map(drop).map_err(|error| Error::file(&path, error))
-        });
+        let write = tokio::task::spawn_blocking(move || replace_file(&path, text.as_bytes()));
         write.await.map_err(|_| super::interrupted())?
     }
 

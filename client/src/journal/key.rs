@@ -1,7 +1,7 @@
 //! The secret under which a journal's rows are authenticated.
 
-use super::files::{beside, folder_of, staged};
 use super::store::{Entry, Labels, Mac, Subject};
+use crate::files::{beside, create_file, create_private_dir, folder_of};
 use crate::{Error, Result};
 use hmac::{Hmac, Mac as _};
 use sha2::{Digest, Sha256};
@@ -40,17 +40,12 @@ impl JournalKey {
         if !path.try_exists().map_err(failed)? {
             let random = Zeroizing::new(rand::random::<[u8; 32]>());
             let secret = Zeroizing::new(hex::encode(random.as_slice()));
-            match staged(path, secret.as_bytes())?.persist_noclobber(path) {
-                // Of several processes one wins, and all read its key.
-                Err(lost) if lost.error.kind() != ErrorKind::AlreadyExists => {
-                    return Err(failed(lost.error));
-                }
-                _ if cfg!(unix) => {
-                    fs::File::open(folder_of(path))
-                        .and_then(|dir| dir.sync_all())
-                        .map_err(failed)?;
-                }
-                _ => {}
+            create_private_dir(folder_of(path))?;
+            // Of several processes one wins, and all read its key.
+            if let Err(error) = create_file(path, secret.as_bytes())
+                && error.kind() != ErrorKind::AlreadyExists
+            {
+                return Err(failed(error));
             }
         }
         let secret = Zeroizing::new(fs::read_to_string(path).map_err(failed)?);

@@ -9,7 +9,6 @@ mod book;
 mod chain;
 mod checkpoint;
 pub mod contract;
-mod files;
 mod key;
 mod mark;
 mod open;
@@ -35,7 +34,6 @@ pub(crate) use chain::Draft;
 pub(crate) use mark::Mark;
 
 use crate::{Error, ErrorCode, IntentId, Pubkey, Result, Status};
-use files::beside;
 use jiff::Timestamp;
 use serde::Serialize;
 use std::collections::HashMap;
@@ -83,6 +81,7 @@ impl Journal {
     /// Adds a record, durably. Returns false, and adds nothing, if its intent has reached that step.
     ///
     /// Of any number of writers with the same step, on any number of machines, one gets true.
+    #[tracing::instrument(name = "journal", skip_all)]
     pub async fn append(&self, record: &Record) -> Result<bool> {
         self.book(record.wallet).write(vec![record.draft()?]).await
     }

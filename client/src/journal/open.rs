@@ -1,7 +1,8 @@
 //! Connecting to the two databases, and bringing their schema up to date.
 
 use super::sql::{SqlStore, cell, failure};
-use super::{FORMAT_VERSION, Journal, JournalKey, STORE_TIMEOUT, Store, beside, within};
+use super::{FORMAT_VERSION, Journal, JournalKey, STORE_TIMEOUT, Store, within};
+use crate::files::{beside, folder_of, lock_file, private_file};
 use crate::{Error, ErrorCode, Result};
 use sqlx::any::AnyPoolOptions;
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
@@ -156,9 +157,7 @@ fn migration_failure(error: MigrateError) -> Error {
 /// SQLite does not wait for others when it switches to WAL, and sqlx does not when it migrates.
 async fn take_turn(database: &Path) -> Result<File> {
     let path = beside(database, ".lock");
-    super::files::make_folder_of(&path)?;
-    let file =
-        private_file().create(true).open(&path).map_err(|error| Error::file(&path, error))?;
+    let file = lock_file(&path)?;
     loop {
         match file.try_lock() {
             Ok(()) => return Ok(file),
@@ -166,14 +165,6 @@ async fn take_turn(database: &Path) -> Result<File> {
             Err(TryLockError::Error(error)) => return Err(Error::file(&path, error)),
         }
     }
-}
-
-fn private_file() -> fs::OpenOptions {
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.write(true);
-    options
 }
 
 fn sqlite_url(path: &Path, mode: &str) -> Result<String> {
@@ -199,7 +190,7 @@ fn set_aside(path: &Path) -> Result<PathBuf> {
 fn files_set_aside(path: &Path) -> Result<Vec<PathBuf>> {
     let prefix = beside(path, SET_ASIDE);
     let prefix = prefix.file_name().unwrap_or_default().to_string_lossy();
-    let folder = fs::read_dir(super::files::folder_of(path));
+    let folder = fs::read_dir(folder_of(path));
     let files = folder.map_err(|error| Error::file(path, error))?.flatten().filter(|file| {
         let name = file.file_name();
         name.to_string_lossy().strip_prefix(&*prefix).is_some_and(|at| at.parse::<u64>().is_ok())

@@ -3,7 +3,6 @@
 //! These functions block, and those that take a passphrase run scrypt once or twice: call them
 //! from async code through `spawn_blocking`.
 
-mod disk;
 mod format;
 mod passphrase;
 
@@ -12,7 +11,7 @@ mod tests;
 
 pub use passphrase::Passphrase;
 
-use crate::{Error, ErrorCode, Pubkey, Result, signer::Signer};
+use crate::{Error, ErrorCode, Pubkey, Result, files, signer::Signer};
 use format::{Fault, Sealed};
 use solana_keypair::Keypair;
 use std::{
@@ -103,7 +102,8 @@ impl Keystore {
     }
 
     fn lock(&self) -> Result<File> {
-        disk::lock(&self.path).map_err(|cause| Error::file(&self.path, cause))
+        let file = files::lock_file(&files::beside(&self.path, ".lock"))?;
+        file.lock().map(|()| file).map_err(|cause| Error::file(&self.path, cause))
     }
 
     /// Readers need no lock, so a read-only keystore works. Only a failure is checked under it,
@@ -147,9 +147,9 @@ impl Keystore {
         let bytes =
             format::seal(keys, passphrase).map_err(|cause| Error::file(&self.path, cause))?;
         // The backup goes first: once the keystore has changed, no older copy is left.
-        [&self.backup_path(), &self.path].into_iter().try_for_each(|path| {
-            disk::replace(path, &bytes).map_err(|cause| Error::file(path, cause))
-        })
+        [&self.backup_path(), &self.path]
+            .into_iter()
+            .try_for_each(|path| files::replace_locked_file(path, &bytes))
     }
 
     fn explain(&self, fault: Fault) -> Error {
@@ -191,7 +191,7 @@ impl Keys {
         let mut json = Zeroizing::new(Vec::with_capacity(512));
         serde_json::to_writer(&mut *json, Zeroizing::new(key.to_bytes()).as_slice())
             .map_err(Into::into)
-            .and_then(|()| disk::create(path, &json))
+            .and_then(|()| files::create_file(path, &json))
             .map_err(|cause| Error::file(path, cause))
     }
 

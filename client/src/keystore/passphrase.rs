@@ -48,7 +48,7 @@ impl Passphrase {
                 "A passphrase with a line break cannot be kept in a file. Change it with `bursar passphrase`.",
             ));
         }
-        crate::settings::replace_file(path, text.as_bytes())
+        crate::files::replace_file(path, text.as_bytes())
     }
 
     /// The error for when a passphrase is needed, none is set, and nobody can be asked.

@@ -1,6 +1,6 @@
 use super::notes::Notes;
 use super::rules::{Rules, pubkey};
-use super::{MintInfo, PolicyDoc, decompile::decompile, encoding};
+use super::{Combine, Duration, MintInfo, PolicyDoc, PriceSource, decompile::decompile, encoding};
 use crate::known::Cluster;
 use crate::{Error, Pubkey, Result};
 use bursar_policy::{Policy, Timestamp, layout::Asset};
@@ -61,6 +61,23 @@ impl CompiledPolicy {
             (pubkey(asset.mint), MintInfo { decimals: asset.decimals, token_program })
         };
         self.rules().assets().unwrap_or_default().iter().map(pinned).collect()
+    }
+
+    /// Each priced mint with its sources, the default ones included.
+    pub fn prices(&self) -> Vec<(Pubkey, Vec<PriceSource>, Combine)> {
+        let assets = self.resolved().assets.into_iter();
+        let priced = assets.filter(|(_, asset)| !asset.pricing.sources.is_empty());
+        let each = priced.map(|(mint, asset)| {
+            let combine = if asset.pricing.is_median { Combine::Median } else { Combine::First };
+            (pubkey(mint), asset.pricing.sources.iter().map(Into::into).collect(), combine)
+        });
+        each.collect()
+    }
+
+    /// How long a request for approval waits, and how many may wait at once.
+    pub fn request_limits(&self) -> (Duration, u8) {
+        let rules = self.resolved();
+        (Duration(rules.request_lifetime), rules.max_requests)
     }
 
     /// The symbol that the owner gave to a mint. Known symbols are in [`crate::known`].

@@ -77,14 +77,19 @@ impl Narrator<'_> {
         Unit { name, decimals }
     }
 
-    /// The finding in words, unless it passed and would tell nobody anything.
-    pub fn explain(&self, spend: &Spend, finding: &Finding) -> Option<Explained> {
-        let Finding { rule, scope, denial } = *finding;
-        let place = match scope {
+    /// Where a rule holds, as words that follow its name.
+    pub fn place(&self, scope: u8) -> String {
+        match scope {
             0 if self.policy.rules().is_shared() => " shared by all agents".into(),
             0 => String::new(),
             lane => format!(" of lane {}", self.lane_name(lane)),
-        };
+        }
+    }
+
+    /// The finding in words, unless it passed and would tell nobody anything.
+    pub fn explain(&self, spend: &Spend, finding: &Finding) -> Option<Explained> {
+        let Finding { rule, scope, denial } = *finding;
+        let place = self.place(scope);
         let recipient = match spend.purpose {
             Purpose::Payment(recipient) => Pubkey::from(recipient.to_bytes()),
             _ => self.standing.agent.key,
@@ -184,18 +189,18 @@ impl Narrator<'_> {
         let retry =
             max.checked_sub(amount).and_then(|allowed| counter.falls_to(length, now, allowed));
         let rule = format!("{title} on {}{place}", unit.name);
-        let percent = |held: u64| {
-            (u128::from(held) * 100)
-                .checked_div(max.into())
-                .map_or(100, |percent| percent.min(100) as u64)
-        };
         let usage = (cap.counts == Cap::ALL && cap.measure != Cap::RATE).then(|| Usage {
             rule: rule.clone(),
-            percent_before: percent(used),
-            percent_after: percent(used.saturating_add(amount)),
+            percent_before: percent(used, max),
+            percent_after: percent(used.saturating_add(amount), max),
         });
         Explained { usage, ..Explained::new(rule, detail, denial, retry) }
     }
+}
+
+/// How full a cap is.
+pub(super) fn percent(held: u64, max: u64) -> u64 {
+    (u128::from(held) * 100).checked_div(max.into()).map_or(100, |percent| percent.min(100) as u64)
 }
 
 /// A cap's name, such as `daily cap`.

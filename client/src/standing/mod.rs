@@ -1,6 +1,8 @@
 //! An agent's position at one moment, and the chain's verdict on a spend, worked out on the host.
 
 mod budget;
+#[cfg(feature = "runtime")]
+mod charged;
 mod explain;
 mod payable;
 
@@ -63,6 +65,14 @@ pub struct Usage {
     pub percent_before: u64,
     /// The percentage used after it.
     pub percent_after: u64,
+}
+
+#[cfg(feature = "runtime")]
+impl Usage {
+    /// The text of a `cap_warning`.
+    pub(crate) fn warning(&self) -> String {
+        format!("The {} is {}% used.", self.rule, self.percent_after)
+    }
 }
 
 impl Verdict {

@@ -3,9 +3,10 @@ mod story;
 mod thief;
 mod transcript;
 
-use crate::context::{Context, stop_signal};
+use crate::context::Context;
 use crate::{Exit, system_error};
 use bursar_client::{Error, Result};
+use bursar_mcp::stop_signal;
 use stage::Stage;
 
 /// See an agent pay, and the chain refuse a thief, on a throwaway local network

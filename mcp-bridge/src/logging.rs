@@ -7,14 +7,10 @@ use bursar_client::{Error, Result};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
-/// Keeps logs going until it is dropped.
-pub struct Logging {
-    #[cfg(feature = "otlp")]
-    _export: Option<otlp::Export>,
-}
-
 /// Starts logging at the level that `BURSAR_LOG` names, or else of warnings and errors.
-pub fn start() -> Result<Logging> {
+///
+/// Call it outside a runtime, and [`flush`] before the process ends.
+pub fn start() -> Result<()> {
     let level = match std::env::var("BURSAR_LOG").unwrap_or_default().trim() {
         "" => LevelFilter::WARN,
         level => level.parse().map_err(|_| {
@@ -29,15 +25,16 @@ pub fn start() -> Result<Logging> {
         .with_filter(ours(level));
     let subscriber = tracing_subscriber::registry().with(console);
     #[cfg(feature = "otlp")]
-    let export = otlp::Export::from_env()?;
-    #[cfg(feature = "otlp")]
     let subscriber =
-        subscriber.with(export.as_ref().map(|it| it.layer().with_filter(ours(LevelFilter::INFO))));
-    tracing::subscriber::set_global_default(subscriber).map_err(crate::system_error)?;
-    Ok(Logging {
-        #[cfg(feature = "otlp")]
-        _export: export,
-    })
+        subscriber.with(otlp::layer()?.map(|it| it.with_filter(ours(LevelFilter::INFO))));
+    tracing::subscriber::set_global_default(subscriber)
+        .map_err(|_| Error::invalid("Logging has already been started."))
+}
+
+/// Ends the export of spans, if there is one, and sends the last of them.
+pub fn flush() {
+    #[cfg(feature = "otlp")]
+    otlp::flush();
 }
 
 fn ours(level: LevelFilter) -> Targets {
