@@ -1,5 +1,6 @@
 use super::*;
 use bursar_tests::network::{SOL, stranger};
+use std::path::PathBuf;
 use std::process::Output;
 
 const PASSPHRASE: &str = "correct horse battery";
@@ -23,7 +24,7 @@ impl Terminal {
     }
 
     fn bursar(&self, line: &str) -> Command {
-        self.run(program("bursar"), line)
+        self.run(binary("bursar"), line)
     }
 
     fn run(&self, program: PathBuf, line: &str) -> Command {
@@ -93,7 +94,7 @@ async fn a_lone_cli_serves_as_the_bridge_with_the_owners_own_passphrase_file() {
     let terminal = Terminal::open().await;
     let alone = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let bursar = alone.path().join("bursar");
-    std::fs::hard_link(program("bursar"), &bursar).unwrap();
+    std::fs::hard_link(binary("bursar"), &bursar).unwrap();
     let connect = async |passphrase: &str| {
         std::fs::write(terminal.folder.path().join("secret"), passphrase).unwrap();
         let mut connect = terminal.run(bursar.clone(), "connect codex --json --wallet shop");

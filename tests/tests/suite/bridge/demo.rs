@@ -4,7 +4,7 @@ use super::*;
 async fn the_demo_tells_its_story_whatever_the_users_settings_and_leaves_nothing() {
     let [home, scratch] = [(); 2].map(|()| tempfile::tempdir().unwrap());
     std::fs::write(home.path().join("config.toml"), "not a setting").unwrap();
-    let mut demo = command(program("bursar"));
+    let mut demo = command(binary("bursar"));
     demo.args(["demo", "--json"]).env("BURSAR_HOME", home.path()).env("TMPDIR", scratch.path());
     for name in ["RPC", "OWNER", "PROGRAM_ID", "DATABASE", "PASSPHRASE_FILE", "JOURNAL_KEY"] {
         demo.env(format!("BURSAR_{name}"), "unusable");

@@ -4,6 +4,9 @@ mod connect;
 mod demo;
 mod http;
 mod lifecycle;
+mod notices;
+#[cfg(feature = "otlp")]
+mod otlp;
 mod paying;
 mod quiet;
 mod reading;
@@ -11,22 +14,15 @@ mod wallets;
 
 use bursar_client::Pubkey;
 use bursar_tests::network::{Network, TestWallet};
+use bursar_tests::process::binary;
 use rmcp::model::CallToolRequestParams;
 use rmcp::service::RunningService;
 use rmcp::transport::TokioChildProcess;
 use rmcp::{RoleClient, ServiceExt};
 use serde_json::{Value, json};
-use std::path::PathBuf;
 use tokio::process::Command;
 
 const POLICY: &str = "[limits.SOL]\nper_tx = 2\ndaily = 3\n[limits.USDC]\ndaily = 50";
-
-/// One of the workspace's programs, which cargo builds beside the folder of this test.
-fn program(name: &str) -> PathBuf {
-    let path = std::env::current_exe().unwrap().parent().unwrap().with_file_name(name);
-    assert!(path.exists(), "{name} is not built; run `cargo test --workspace`");
-    path
-}
 
 /// A command that inherits no setting.
 fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
@@ -58,7 +54,7 @@ impl Shop {
     }
 
     fn command(&self, args: &str) -> Command {
-        let mut command = command(program("bursar-mcp"));
+        let mut command = command(binary("bursar-mcp"));
         command.env("BURSAR_HOME", self.network.settings().home);
         command.env("BURSAR_RPC", self.network.url()).args(args.split_whitespace());
         command
@@ -71,6 +67,14 @@ impl Shop {
     async fn balance(&self) -> u64 {
         self.network.vault(self.wallet.vault).await.balance()
     }
+}
+
+/// Serves a mock on loopback for as long as the test runs, and returns its URL.
+async fn serve(mock: axum::Router) -> String {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener, mock).into_future());
+    url
 }
 
 /// An MCP client of a bridge.

@@ -5,6 +5,7 @@ mod approvals;
 mod audit;
 mod closing;
 mod concurrency;
+mod fleet;
 mod localnet;
 mod paying;
 mod policies;

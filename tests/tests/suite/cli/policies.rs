@@ -3,6 +3,7 @@ use bursar_client::Pubkey;
 use bursar_tests::network::{SOL, stranger, token};
 use bursar_tests::process::Home;
 use bursar_tests::proxy::{Proxy, Reply, SEND};
+use serde_json::json;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -89,4 +90,47 @@ async fn an_interrupted_apply_of_a_thousand_addresses_leaves_the_old_policy_and_
     home.refused("ADDRESS_NOT_ALLOWED", &format!("send shop {unlisted} 1"));
     home.ok(&format!("send shop {} 1", listed[999]));
     assert_eq!([network.lamports(unlisted).await, network.lamports(listed[999]).await], [SOL; 2]);
+}
+
+#[tokio::test]
+async fn limits_tells_each_examples_prices_requests_and_names() {
+    let Shop { network: _network, home, .. } = Shop::open(SMALL).await;
+    let examples: [(_, &[_]); 3] = [
+        (
+            "dollar-budget",
+            &[
+                "Price of SOL: Pyth SOL (up to ",
+                "old), or else a peg of 1 USD.",
+                "8 waiting, each for 3d.",
+            ],
+        ),
+        ("office-hours", &["Recipients: only \"Hosting\" (ABppiH5E", "\"Market data\" (GVBC7Pgm"]),
+        ("payroll-lanes", &["Lane \"payroll\": only \"Design contractor\" (DJzkZhPH"]),
+    ];
+    for (example, expected) in examples {
+        let path = format!("{}/../examples/policies/{example}.toml", env!("CARGO_MANIFEST_DIR"));
+        home.write("policy.toml", std::fs::read(path).unwrap());
+        home.ok("apply shop policy.toml --yes");
+        let shown = home.text("limits shop");
+        assert!(expected.iter().all(|part| shown.contains(part)), "{shown}");
+        assert_eq!(shown.contains("Price of"), example == "dollar-budget", "{shown}");
+    }
+}
+
+#[tokio::test]
+async fn each_policy_flag_changes_its_own_rule() {
+    let [kept, dropped, denied] = [(); 3].map(|()| stranger().to_string());
+    let policy = format!("allow = [{kept:?}, {dropped:?}]\n{SMALL}\n[limits.PYUSD]\ndaily = 1");
+    let Shop { network: _network, home, .. } = Shop::open(&policy).await;
+    home.ok(&format!(
+        "policy shop --weekly 5 --monthly 9 --token USDC --token-daily 7 --token-remove PYUSD \
+         --disallow {dropped} --deny {denied} --allowlist-only off --yes"
+    ));
+    let expected = json!({
+        "version": 1, "allow": [kept], "allowlist_only": false, "deny": [denied],
+        "limits": { "SOL": { "daily": "2", "weekly": "5", "monthly": "9" }, "USDC": { "daily": "7" } },
+    });
+    assert_eq!(home.ok("policy shop"), expected);
+    home.ok("policy shop --allowlist-only on");
+    home.refused("ADDRESS_NOT_ALLOWED", &format!("send shop {dropped} 1"));
 }
