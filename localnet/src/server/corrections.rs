@@ -28,6 +28,8 @@ pub fn register(methods: &mut Methods, locker: SurfnetSvmLocker) {
     methods.add_method_with_meta("sendTransaction", |params, context| async {
         send_transaction(params, context)
     });
+    // Nothing competes for a block here. Surfpool copies the whole ledger to answer this.
+    methods.add_sync_method("getRecentPrioritizationFees", |_| Ok(json!([])));
     let for_votes = locker.clone();
     methods.add_sync_method("getVoteAccounts", move |params| {
         vote_accounts(params, for_votes.get_latest_absolute_slot())
