@@ -2,7 +2,7 @@
 
 use crate::machine::{Bridge, Key, Machine, megabytes};
 use crate::payments::{AMOUNT, POLICY};
-use crate::timing::{Rounds, case, compare};
+use crate::timing::{Rounds, case, compare, paced};
 use bursar_client::audit::{self, Filter};
 use bursar_client::journal::{Attempt, Record, WalletId};
 use bursar_client::signer::Signer;
@@ -67,7 +67,8 @@ pub async fn run(network: &Network, rounds: Rounds, entries: u32) {
         it.machine.run("history shop");
     })
     .await;
-    on_both("A payment, MCP", rounds.quick, &both, async |it| it.bridge.send(&intent).await).await;
+    let cases = both.each_ref().map(|it| paced(&it.name, async || it.bridge.send(&intent).await));
+    compare("A payment, MCP", rounds.quick, cases).await;
 
     for line in ["audit verify shop", "audit export shop", "history shop --csv"] {
         let peaks = [Cell::new(None), Cell::new(None)];

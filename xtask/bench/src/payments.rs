@@ -2,10 +2,10 @@
 
 use crate::bare;
 use crate::machine::{Key, Machine, fund};
-use crate::timing::{Rounds, case, compare};
+use crate::timing::{Rounds, compare, paced};
 use bursar_client::signer::Signer;
 use bursar_client::tokens::Token;
-use bursar_client::{Agent, Intent, Pubkey, Status};
+use bursar_client::{Agent, Client, Intent, Pubkey, Status};
 use bursar_tests::network::{Network, TestWallet, pay, pay_token, stranger};
 use bursar_tests::proxy::{Proxy, SEND};
 use futures::StreamExt;
@@ -21,6 +21,8 @@ limits.USDC = { per_tx = "1", daily = "90" }
 pub const AMOUNT: &str = "0.001";
 /// What a distant node adds to each request.
 const LATENCY: Duration = Duration::from_millis(25);
+const AWAY: &str = "25 ms from the node";
+const NEAR: &str = "on loopback";
 const IN_FLIGHT: usize = 64;
 const BATCH: usize = 256;
 
@@ -39,29 +41,32 @@ async fn set_up(network: &Network) -> (TestWallet, Machine, Pubkey) {
     (wallet, Machine::open(network, Key::File, POLICY).await, to)
 }
 
-/// The time from a call to its confirmed payment.
-pub async fn one_at_a_time(network: &Network, rounds: Rounds) {
-    let (wallet, mut machine, to) = set_up(network).await;
-    let (proxy, distant) = network.proxied(|_| {}).await;
+/// A client whose every request takes [`LATENCY`] longer, for as long as the proxy is kept.
+async fn distant_client(network: &Network) -> (Proxy, Client) {
+    let (proxy, client) = network.proxied(|_| {}).await;
     proxy.answer(|call| async move {
         tokio::time::sleep(LATENCY).await;
         call.forward().await
     });
-    let away = format!("{LATENCY:?} from the node");
-    for (place, client, symbol) in [
-        ("on loopback", &network.client, "SOL"),
-        ("on loopback", &network.client, "USDC"),
-        (away.as_str(), &distant, "SOL"),
-    ] {
+    (proxy, client)
+}
+
+/// The time from a call to its confirmed payment.
+pub async fn one_at_a_time(network: &Network, rounds: Rounds) {
+    let (wallet, mut machine, to) = set_up(network).await;
+    let (_proxy, distant) = distant_client(network).await;
+    for (place, client, symbol) in
+        [(NEAR, &network.client, "SOL"), (NEAR, &network.client, "USDC"), (AWAY, &distant, "SOL")]
+    {
         machine.home.set("BURSAR_RPC", client.settings.rpc.clone().unwrap());
         let (agent, bridge) = (wallet.agent_on(client), machine.bridge().await);
         let token = client.token(Some(symbol), &[]).await.unwrap();
         let intent = pay_token(to, AMOUNT, symbol);
         let cases = [
-            case("bare transfer", async || bare::transfer(network, client, &token, to).await),
-            case("library", async || send(&agent, &intent).await),
-            case("MCP", async || bridge.send(&intent).await),
-            case("CLI, a new process each time", async || machine.send(&intent)),
+            paced("bare transfer", async || bare::transfer(network, client, &token, to).await),
+            paced("library", async || send(&agent, &intent).await),
+            paced("MCP", async || bridge.send(&intent).await),
+            paced("CLI, a new process each time", async || machine.send(&intent)),
         ];
         compare(&format!("A payment of {symbol}, {place}"), rounds.quick, cases).await;
         bridge.stop().await;
@@ -70,16 +75,22 @@ pub async fn one_at_a_time(network: &Network, rounds: Rounds) {
 
 /// The time for a batch of payments from one wallet. The ratio of the rates is its inverse.
 pub async fn in_flight(network: &Network, rounds: Rounds) {
-    let (wallet, machine, to) = set_up(network).await;
-    let (bridge, intent, sol) = (machine.bridge().await, pay(to, AMOUNT), Token::sol());
-    let bare = || bare::transfer(network, &network.client, &sol, to);
-    let cases = [
-        case("bare transfers", async || batch(&bare).await),
-        case("library", async || batch(|| send(&wallet.agent, &intent)).await),
-        case("MCP", async || batch(|| bridge.send(&intent)).await),
-    ];
-    compare(&format!("{BATCH} payments of SOL, {IN_FLIGHT} in flight"), rounds.slow, cases).await;
-    bridge.stop().await;
+    let (wallet, mut machine, to) = set_up(network).await;
+    let (_proxy, distant) = distant_client(network).await;
+    let (intent, sol) = (pay(to, AMOUNT), Token::sol());
+    for (place, client) in [(NEAR, &network.client), (AWAY, &distant)] {
+        machine.home.set("BURSAR_RPC", client.settings.rpc.clone().unwrap());
+        let (agent, bridge) = (wallet.agent_on(client), machine.bridge().await);
+        let bare = || bare::transfer(network, client, &sol, to);
+        let cases = [
+            paced("bare transfers", async || batch(&bare).await),
+            paced("library", async || batch(|| send(&agent, &intent)).await),
+            paced("MCP", async || batch(|| bridge.send(&intent)).await),
+        ];
+        let title = format!("{BATCH} payments of SOL, {IN_FLIGHT} in flight, {place}");
+        compare(&title, rounds.slow, cases).await;
+        bridge.stop().await;
+    }
 }
 
 async fn batch<F: Future<Output = ()>>(payment: impl Fn() -> F) {

@@ -2,7 +2,7 @@
 
 use crate::machine::{Key, Machine, fund};
 use crate::payments::{AMOUNT, POLICY, send};
-use crate::timing::{Rounds, case, compare};
+use crate::timing::{Rounds, case, compare, paced};
 use bursar_client::known::Cluster;
 use bursar_client::policy::{PolicyDoc, Target};
 use bursar_tests::network::{Network, TestWallet, pay, stranger};
@@ -34,21 +34,22 @@ pub async fn run(network: &Network, rounds: Rounds) {
         network.apply(wallet.vault, &format!("{file}rate.per_hour = {}", rate.get())).await;
     };
     let cases = [
-        case(SMALL, async || apply(&few, &small).await),
-        case(LARGE, async || apply(&many, &large).await),
+        paced(SMALL, async || apply(&few, &small).await),
+        paced(LARGE, async || apply(&many, &large).await),
     ];
     compare("Applying a policy", rounds.slow, cases).await;
 
     fund(network, allow[0]).await;
     let intent = pay(allow[0], AMOUNT);
     let cases = [
-        case(SMALL, async || send(&few.agent, &intent).await),
-        case(LARGE, async || send(&many.agent, &intent).await),
+        paced(SMALL, async || send(&few.agent, &intent).await),
+        paced(LARGE, async || send(&many.agent, &intent).await),
     ];
     compare("A payment through the library", rounds.quick, cases).await;
 
     let few = Machine::open(network, Key::File, &small).await;
     let many = Machine::open(network, Key::File, &large).await;
-    let cases = [case(SMALL, async || few.send(&intent)), case(LARGE, async || many.send(&intent))];
+    let cases =
+        [paced(SMALL, async || few.send(&intent)), paced(LARGE, async || many.send(&intent))];
     compare("A payment through the CLI", rounds.quick, cases).await;
 }

@@ -2,7 +2,7 @@
 
 use crate::machine::{Key, Machine, megabytes, peak_memory};
 use crate::payments::{AMOUNT, POLICY};
-use crate::timing::{Rounds, case, compare, self_timed};
+use crate::timing::{Rounds, case, compare, paced, self_timed};
 use bursar_client::signer::Signer;
 use bursar_tests::network::{Network, pay};
 use std::cell::Cell;
@@ -31,8 +31,8 @@ pub async fn run(network: &Network, rounds: Rounds) {
     let plain = Machine::open(network, Key::File, POLICY).await;
     let intent = pay(network.owner.address(), AMOUNT);
     let cases = [
-        case("key in a file", async || plain.send(&intent)),
-        case("key in the keystore", async || locked.send(&intent)),
+        paced("key in a file", async || plain.send(&intent)),
+        paced("key in the keystore", async || locked.send(&intent)),
     ];
     compare("bursar send", rounds.slow, cases).await;
 }

@@ -1,8 +1,12 @@
 //! Timing cases against a baseline.
 
 use futures::future::{FutureExt, LocalBoxFuture};
+use rand::seq::SliceRandom;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
+
+/// A little more than the shortest slot of the local network.
+const SLOT: Duration = Duration::from_millis(60);
 
 /// How often each case is timed.
 #[derive(Clone, Copy)]
@@ -28,6 +32,16 @@ pub fn case<'a>(name: &'a str, run: impl AsyncFn() + 'a) -> Case<'a> {
     })
 }
 
+/// A case that sends a transaction. It starts once the last one's slot is over, since waiting for
+/// that would hide its own time.
+pub fn paced<'a>(name: &'a str, run: impl AsyncFn() + 'a) -> Case<'a> {
+    let inner = case(name, run);
+    self_timed(name, async move || {
+        tokio::time::sleep(SLOT).await;
+        (inner.run)().await
+    })
+}
+
 /// A case that says how long the part of it that counts has taken.
 pub fn self_timed<'a>(name: &'a str, run: impl AsyncFn() -> Duration + 'a) -> Case<'a> {
     let run = Rc::new(run);
@@ -40,12 +54,14 @@ pub fn self_timed<'a>(name: &'a str, run: impl AsyncFn() -> Duration + 'a) -> Ca
 
 /// Prints each case's times, and its median as a ratio to that of the first.
 ///
-/// The cases take turns in a rotating order, so that other load falls on them alike. One more round
+/// The cases take turns in a random order, so that other load falls on them alike. One more round
 /// comes first and warms them up.
 pub async fn compare<const N: usize>(title: &str, rounds: u32, cases: [Case<'_>; N]) {
     let mut times = [(); N].map(|()| Vec::new());
-    for round in 0..=rounds as usize {
-        for index in (0..N).map(|turn| (round + turn) % N) {
+    let mut order: [usize; N] = std::array::from_fn(|index| index);
+    for round in 0..=rounds {
+        order.shuffle(&mut rand::rng());
+        for index in order {
             let time = (cases[index].run)().await;
             times[index].extend((round > 0).then_some(time.as_secs_f64() * 1e3));
         }
