@@ -1,6 +1,7 @@
 //! The clusters, tokens and price feeds that can be named without an address.
 
 use anchor_lang::prelude::Pubkey;
+use bursar::token::{SOL_MINT, TOKEN_2022_PROGRAM, TOKEN_PROGRAM};
 
 /// The genesis hash that `bursar localnet` reports.
 pub const LOCAL_GENESIS_HASH: &str = "BursarLoca1net111111111111111111111111111111";
@@ -78,14 +79,11 @@ pub fn tokens(cluster: Cluster) -> &'static [KnownToken] {
     }
 }
 
-const TOKEN: Pubkey = Pubkey::from_str_const("TokenkegQfeZyiNwAJbNbGKPFXCWuBvf9Ss623VQ5DA");
-const TOKEN_2022: Pubkey = Pubkey::from_str_const("TokenzQdBNbLqP5VEhdkAS6EPFLC1PHnBqCXEpPxuEb");
-
 const SOL: KnownToken = KnownToken {
     symbol: "SOL",
-    mint: Pubkey::from_str_const("So11111111111111111111111111111111111111112"),
+    mint: SOL_MINT,
     decimals: 9,
-    token_program: TOKEN,
+    token_program: TOKEN_PROGRAM,
     feed: feed(
         "7AviUf9nL62mcxNbQGKm4nKDQnPjswo6c5MX4D57HmyE",
         b"ef0d8b6fda2ceba41da15d4095d1da392a0d2f8ed0c6c7bc0f4cfac8c280b56d",
@@ -96,7 +94,7 @@ const USDC: KnownToken = KnownToken {
     symbol: "USDC",
     mint: Pubkey::from_str_const("EPjFWdd5AufqSSqeM2qN1xzybapC8G4wEGGkZwyTDt1v"),
     decimals: 6,
-    token_program: TOKEN,
+    token_program: TOKEN_PROGRAM,
     feed: feed(
         "6HAuqASbHEh4w4REJEUUUCginTLfj1kwCh215ZLtMkrT",
         b"eaa020c61cc479712813461ce153894a96a6c00b21ed0cfc2798d1f9a9e9c94a",
@@ -107,7 +105,7 @@ const USDT: KnownToken = KnownToken {
     symbol: "USDT",
     mint: Pubkey::from_str_const("Es9vMFrzaCERmJfrF4H2FYD4KCoNkY11McCe8BenwNYB"),
     decimals: 6,
-    token_program: TOKEN,
+    token_program: TOKEN_PROGRAM,
     feed: feed(
         "3XBYLaF9wisQLaCxTgchH6xeNJGchwDauGpot1GcRMZV",
         b"2b89b9dc8fdf9f34709a5b106b472f0f39bb6ca9ce04b0fd7f2e971688e2e53b",
@@ -118,7 +116,7 @@ const PYUSD: KnownToken = KnownToken {
     symbol: "PYUSD",
     mint: Pubkey::from_str_const("2b1kV6DkPAnxd5ixfnxCpjxmKwqjjaYmCZfHsFu24GXo"),
     decimals: 6,
-    token_program: TOKEN_2022,
+    token_program: TOKEN_2022_PROGRAM,
     // Pyth does not sponsor this feed, so it has no heartbeat and can be minutes old.
     feed: feed(
         "F1huL4wkpzHLezvKMXQMgrL6SN7CkG9fYWm4VWSmVbjw",

@@ -1,6 +1,7 @@
 //! Handing out tokens.
 
 use anchor_lang::prelude::Pubkey;
+use bursar::token::SOL_MINT;
 use solana_message::Message;
 use solana_signature::Signature;
 use solana_system_interface::instruction::transfer;
@@ -19,8 +20,6 @@ use surfpool_core::surfnet::{locker::SurfnetSvmLocker, svm::SurfnetSvm};
 use surfpool_types::TransactionStatusEvent;
 
 use crate::{Error, Result};
-
-const WRAPPED_SOL: Pubkey = Pubkey::from_str_const("So11111111111111111111111111111111111111112");
 
 /// Adds `units` to the wallet's associated token account.
 ///
@@ -63,7 +62,7 @@ fn message(svm: &SurfnetSvm, wallet: &Pubkey, mint: &Pubkey, units: u64) -> Resu
     let destination = get_associated_token_address_with_program_id(wallet, mint, program);
     let mut instructions =
         vec![create_associated_token_account_idempotent(&payer, wallet, mint, program)];
-    let credit = if *mint == WRAPPED_SOL {
+    let credit = if *mint == SOL_MINT {
         instructions.push(transfer(&payer, &destination, units));
         sync_native(program, &destination)
     } else {

@@ -74,8 +74,7 @@ impl Client {
         if holding.withholds_fees {
             sweep.extend(harvest_withheld_tokens_to_mint(program, &state.mint, &[address]));
         }
-        // Whoever gave the vault an account may have kept the right to close it.
-        if state.close_authority.unwrap_or(vault.address) == vault.address {
+        if holding.is_owners_to_close() {
             sweep.push(self.program.close_token_account(vault, *address, *program));
         }
         Ok(sweep)

@@ -69,10 +69,8 @@ impl Client {
             holdings.retain(|it| !it.state.is_frozen());
         }
         // A thief could close an account that he gave the vault, and so fail the whole withdrawal.
-        let is_safe =
-            |it: &Holding| it.state.close_authority.unwrap_or(vault.address) == vault.address;
-        if holdings.iter().any(is_safe) {
-            holdings.retain(is_safe);
+        if holdings.iter().any(Holding::is_owners_to_close) {
+            holdings.retain(Holding::is_owners_to_close);
         }
         holdings.sort_by_key(|it| std::cmp::Reverse(it.state.amount));
         check(holdings.iter().fold(0, |sum, it| it.state.amount.saturating_add(sum)))?;

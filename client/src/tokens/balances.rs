@@ -45,6 +45,13 @@ pub struct Holding {
     pub withholds_fees: bool,
 }
 
+impl Holding {
+    /// Whether closing it is up to its owner. Whoever gave it to them may have kept that right.
+    pub fn is_owners_to_close(&self) -> bool {
+        self.state.close_authority.unwrap_or(self.state.owner) == self.state.owner
+    }
+}
+
 impl Client {
     /// All of a wallet's token accounts.
     pub async fn holdings(&self, wallet: &Pubkey) -> Result<Vec<Holding>> {
