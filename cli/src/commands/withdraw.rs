@@ -33,6 +33,22 @@ impl Args {
         let units = (!is_all).then(|| token.parse(&self.amount)).transpose()?;
         let sent =
             actor.carry_out(client.withdraw(vault, &token, units, to, actor.payer).await?).await?;
+        // The plan passes over accounts that could make it fail, and those must not be called empty.
+        if is_all && token.program.is_some() && sent.is_done() {
+            let holdings = client.holdings(&vault.address).await.map_err(|error| {
+                let message =
+                    format!("The withdrawal landed, but what is left cannot be read. {error}");
+                bursar_client::Error { message, ..error }
+            })?;
+            let held = holdings.iter().filter(|it| it.state.mint == token.mint);
+            let left = held.fold(0, |sum, it| it.state.amount.saturating_add(sum));
+            if left > 0 {
+                return Err(bursar_client::Error::chain(format!(
+                    "The withdrawal landed, but {} is still in the wallet's other token accounts. Run this again for it.",
+                    token.show(left)
+                )));
+            }
+        }
 
         let amount = units.map_or("all".into(), |units| token.amount(units));
         let done =

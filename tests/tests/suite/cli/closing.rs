@@ -49,3 +49,25 @@ async fn closing_sweeps_every_token_and_refunds_all_rent() {
     home.ok(&format!("withdraw shop 0.25 --to {to}"));
     assert_eq!(network.lamports(to).await, 250 * MILLI);
 }
+
+#[tokio::test]
+async fn withdrawing_all_says_so_when_a_side_account_is_left() {
+    use anchor_lang::solana_program::program_pack::Pack;
+    use spl_token_2022_interface::state::{Account, AccountState};
+
+    let super::Shop { network, home, vault } = super::Shop::open("[limits.SOL]\ndaily = 1").await;
+    let [side, thief, to] = [(); 3].map(|()| bursar_tests::network::stranger());
+    let usdc = bursar_tests::network::token("USDC");
+    network.airdrop_token(vault, usdc.mint, 5_000_000).await;
+    let mut account = solana_account::Account::new(2_039_280, Account::LEN, &usdc.token_program);
+    let (mint, state, close_authority) = (usdc.mint, AccountState::Initialized, Some(thief).into());
+    Account { mint, owner: vault, amount: 2_000_000, state, close_authority, ..Default::default() }
+        .pack_into_slice(&mut account.data);
+    network.set_account(side, Some(account)).await;
+
+    let withdraw = format!("withdraw shop all --token USDC --to {to}");
+    assert!(home.refused("CHAIN_ERROR", &withdraw).contains("2 USDC is still"));
+    assert_eq!(network.units(to, usdc.mint).await, 5_000_000);
+    home.ok(&withdraw);
+    assert_eq!(network.units(to, usdc.mint).await, 7_000_000);
+}
